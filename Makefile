@@ -1,0 +1,48 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PACKAGES := cli converters graph platforms quant runtime
+C_FILES = $(shell git ls-files --cached --others --exclude-standard '*.c' '*.h')
+BUILD_INPUTS := CMakeLists.txt $(shell find csrc cmake -type f 2>/dev/null)
+EDITABLE := $(BIN)/pip install --quiet --no-build-isolation -Cbuild-dir=build/python \
+	-Ccmake.define.PICOINFER_WERROR=ON
+
+.PHONY: setup demo test lint format generate clean
+
+setup: .venv/built
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet 'pip>=23.1' scikit-build-core cffi setuptools cmake ninja
+	PATH="$(CURDIR)/$(BIN):$$PATH" $(EDITABLE) --editable .
+	touch $@
+
+.venv/built: .venv/installed $(BUILD_INPUTS)
+	PATH="$(CURDIR)/$(BIN):$$PATH" $(EDITABLE) --no-deps --editable .
+	touch $@
+
+.venv/dev: .venv/installed
+	PATH="$(CURDIR)/$(BIN):$$PATH" $(EDITABLE) --editable '.[dev]'
+	touch $@
+
+demo: setup
+	$(BIN)/picoinfer demo
+
+test: setup .venv/dev
+	PATH="$(CURDIR)/$(BIN):$$PATH" pytest --numprocesses auto $(TESTS)
+
+# mypy needs the folders inside one named picoinfer.
+lint: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	mkdir -p build/typing/picoinfer
+	for name in $(PACKAGES); do ln -sfn ../../../$$name build/typing/picoinfer/$$name; done
+	cd build/typing && ../../$(BIN)/mypy --config-file ../../pyproject.toml -p picoinfer
+	$(BIN)/clang-format --dry-run --Werror $(C_FILES) </dev/null
+
+format: .venv/dev
+	$(BIN)/ruff check --quiet --fix-only .
+	$(BIN)/ruff format --quiet .
+	$(if $(C_FILES),$(BIN)/clang-format -i $(C_FILES))
+
+clean:
+	rm -rf .venv build dist

@@ -1,0 +1,1 @@
+"""Convert a model to a `.pinf` file."""

@@ -1,0 +1,21 @@
+"""The intermediate representation: static shapes, NHWC images and a NumPy reference."""
+
+from .graph import Builder, Graph, Node, Op, State
+from .reference import Reference, evaluate_node
+from .tensor import Array, DType, GraphError, Quantization, Shape, Tensor
+
+__all__ = [
+    "Array",
+    "Builder",
+    "DType",
+    "Graph",
+    "GraphError",
+    "Node",
+    "Op",
+    "Quantization",
+    "Reference",
+    "Shape",
+    "State",
+    "Tensor",
+    "evaluate_node",
+]

@@ -1,0 +1,1 @@
+"""Targets, boards, firmware export and emulation."""

@@ -1,0 +1,1 @@
+"""Calibration, rounding and mixed precision: a graph in, a graph out."""
