@@ -64,7 +64,7 @@ def _saturating(
 
 def _high_product16(values: Array, rescale: Rescale) -> Array:
     multiplier = min((int(rescale.multiplier) + 2**15) >> 16, 2**15 - 1)
-    return (values * multiplier + 2**14) >> 15
+    return np.asarray((values * multiplier + 2**14) >> 15)
 
 
 def _saturate16(values: Array) -> Array:

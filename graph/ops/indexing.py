@@ -173,6 +173,6 @@ def _slice_positions(shape: Shape, indices: Array, batch_dims: int) -> Array:
 
 
 def _element_positions(shape: Shape, indices: Array, axis: int) -> Array:
-    coordinates = list(np.indices(indices.shape))
+    coordinates: Array = np.indices(indices.shape)
     coordinates[axis] = _resolved(indices, shape[axis])
     return np.asarray(np.ravel_multi_index(tuple(coordinates), shape))

@@ -48,7 +48,7 @@ class Taps:
 
     def apply(self, image: Array, axis: int) -> Array:
         gathered = np.moveaxis(image, axis, -1)[..., self.indices]
-        return np.moveaxis((gathered * self.weights).sum(-1), -1, axis)
+        return np.asarray(np.moveaxis((gathered * self.weights).sum(-1), -1, axis))
 
 
 @dataclass(frozen=True)
@@ -159,7 +159,7 @@ class Resize(Movement):
         a = self.cubic_coefficient
         inner = ((a + 2) * distance - (a + 3)) * distance**2 + 1
         outer = a * (((distance - 5) * distance + 8) * distance - 4)
-        return np.select([distance <= 1, distance < 2], [inner, outer], 0.0)
+        return np.asarray(np.select([distance <= 1, distance < 2], [inner, outer], 0.0))
 
     def _tflite_nearest(self, length: int, count: int) -> Array:
         aligned = self.coordinates is Coordinates.ALIGN_CORNERS
