@@ -1,0 +1,78 @@
+"""Class names: one a line, numbered or not, or as JSON."""
+
+from __future__ import annotations
+
+import codecs
+import json
+import re
+from pathlib import Path
+
+from .files import DataFile
+from .sample import DataError
+
+_NUMBERED = re.compile(r"(\d{1,6})\s*[\s:,;]\s*(\S.*)")
+_BACKGROUND = "background"
+_BACKGROUND_NAMES = (_BACKGROUND, "__background__", "dummy", "???")
+
+
+def read_labels(path: str | Path, classes: int) -> tuple[str, ...]:
+    """A name for each of a model's classes."""
+    file = DataFile.read(path)
+    text = _decode(file)
+    labels = _from_json(text) or _from_lines(text)
+    # ImageNet models and their label files each come with and without a leading background class.
+    if (len(labels), classes) == (1000, 1001):
+        labels.insert(0, _BACKGROUND)
+    elif len(labels) == classes + 1 and labels[0].lower() in _BACKGROUND_NAMES:
+        del labels[0]
+    if len(labels) != classes:
+        raise DataError(
+            f"{file.name} has {len(labels):,} labels, but the model has {classes:,} classes. "
+            "Give one label a line, in the model's order."
+        )
+    return tuple(labels)
+
+
+def _decode(file: DataFile) -> str:
+    if file.content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        text = file.content.decode("utf-16", errors="replace")
+    else:
+        try:
+            text = file.content.decode("utf-8-sig")
+        except UnicodeDecodeError:
+            text = file.content.decode("cp1252", errors="replace")
+    if "\0" in text:
+        raise DataError(f"{file.name} is not UTF-8 text. Save it as such, with one label a line.")
+    # DOS editors end a file with Ctrl-Z, and files joined with `cat` have a BOM at each seam.
+    return text.removesuffix("\x1a").replace("\ufeff", "")
+
+
+def _from_lines(text: str) -> list[str]:
+    lines = [line.strip() for line in re.split(r"[\r\n]", text) if line.strip()]
+    matches = [match for line in lines if (match := _NUMBERED.fullmatch(line))]
+    by_index = {int(match[1]): match[2] for match in matches}
+    return _in_order(by_index) if len(by_index) == len(lines) and 0 in by_index else lines
+
+
+def _from_json(text: str) -> list[str]:
+    """A list of names, or an object from index to name. Empty if the text is neither."""
+    try:
+        parsed = json.loads(text)
+    except (ValueError, RecursionError):
+        return []
+    if isinstance(parsed, dict):
+        parsed = parsed.get("id2label", parsed)
+    if isinstance(parsed, list):
+        return [_name(entry) for entry in parsed]
+    if isinstance(parsed, dict) and parsed and all(re.fullmatch(r"\d{1,6}", key) for key in parsed):
+        return _in_order({int(key): _name(entry) for key, entry in parsed.items()})
+    return []
+
+
+def _name(entry: object) -> str:
+    """Keras lists each class as [WordNet id, name]."""
+    return str(entry[-1] if isinstance(entry, list) and entry else entry)
+
+
+def _in_order(by_index: dict[int, str]) -> list[str]:
+    return [by_index.get(index, f"class {index}") for index in range(max(by_index) + 1)]

@@ -1,0 +1,42 @@
+"""The user's choices for turning pictures and sounds into tensors."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from enum import StrEnum
+
+from .sample import DataError
+
+_HIGHEST_SAMPLE_RATE = 768_000
+
+
+class Resize(StrEnum):
+    """How a picture of another shape is made to fit."""
+
+    STRETCH = "stretch"
+    CROP = "crop"
+    PAD = "pad"
+
+
+@dataclass(frozen=True)
+class Preprocessing:
+    """A model sees (pixel - mean) / std, with one value for all channels or one for each.
+
+    Pixels run from 0 to 255, or from 0 to 1 where every mean is at most 1 and every std is
+    below 1, as PyTorch states them. With neither given, the input's type decides.
+    """
+
+    mean: tuple[float, ...] | None = None
+    std: tuple[float, ...] | None = None
+    resize: Resize = Resize.STRETCH
+    bgr: bool = False
+    sample_rate: int = 16_000
+
+    def __post_init__(self) -> None:
+        if not all(math.isfinite(value) for value in self.mean or ()):
+            raise DataError("--mean must be finite, such as 127.5 or 123.7,116.3,103.5.")
+        if not all(0 < value < math.inf for value in self.std or ()):
+            raise DataError("--std must be above 0, such as 127.5 or 58.4,57.1,57.4.")
+        if not 0 < self.sample_rate <= _HIGHEST_SAMPLE_RATE:
+            raise DataError("--sample-rate must be a rate in Hz, such as 16000.")
