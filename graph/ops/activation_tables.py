@@ -14,12 +14,6 @@ from ..tensor import Array, Tensor
 from . import fixed_functions
 
 
-def float32_ratio(source: Tensor, target: Tensor, factor: float = 1.0) -> Rescale:
-    """Activations divide their scales in float32, which can change the multiplier's last bits."""
-    product = np.float32(source.grid.scale) * np.float32(factor)
-    return Rescale.of(product / np.float32(target.grid.scale))
-
-
 def sigmoid(values: Array, source: Tensor, target: Tensor) -> Array | None:
     return _saturating(fixed_functions.sigmoid, values, source, target, fraction_bits=8)
 
@@ -30,9 +24,9 @@ def tanh(values: Array, source: Tensor, target: Tensor) -> Array | None:
 
 def hard_swish(values: Array, source: Tensor, target: Tensor) -> Array | None:
     """The input on the output's grid, times a gate from 0 to 1, all in 16 bits."""
-    fine_scale = np.float32(source.grid.scale / 128)
-    to_output = Rescale.of(fine_scale / np.float32(target.grid.scale))
-    to_gate = Rescale.of(fine_scale / np.float32(3 / 32768))
+    fine_scale = source.grid.scale / 128
+    to_output = Rescale.of(fine_scale / target.grid.scale)
+    to_gate = Rescale.of(fine_scale / (3 / 32768))
     if to_output.shift > 0:
         return None
     fine = values * 128
@@ -44,6 +38,13 @@ def hard_swish(values: Array, source: Tensor, target: Tensor) -> Array | None:
         gate = rounding_shift(_high_product16(fine, to_gate), -gate_shift)
     product = ((gate + 2**15) >> 1) * _high_product16(fine, to_output)
     return rounding_shift(np.sign(product) * (np.abs(product) >> 15), -to_output.shift)
+
+
+def rsqrt(values: Array, source: Tensor, target: Tensor) -> Array | None:
+    roots = fixed_functions.inverse_root(values)
+    q20 = Rescale(roots.multiplier, roots.shift + 20).apply(np.ones_like(values))
+    to_output = Rescale.of(2.0**-20 / (source.grid.scale**0.5 * target.grid.scale))
+    return np.where(values > 0, to_output.apply(q20), 255)
 
 
 def _saturating(

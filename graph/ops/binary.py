@@ -8,12 +8,14 @@ from enum import Enum, auto
 
 import numpy as np
 
-from ..fixed_point import Rescale
+from ..fixed_point import Rescale, high_product, rounding_shift
 from ..graph import Node
 from ..tensor import Array, DType, GraphError, Shape, Tensor
 from .clamp import NO_CLAMP, Clamp
+from .fixed_functions import bit_length, reciprocal
 from .primitive import (
     BOOL,
+    INT8,
     Movement,
     Primitive,
     broadcast_shape,
@@ -80,6 +82,16 @@ def _power(base: Array, exponent: Array) -> Array:
     return np.where((exponent < 0) & (np.abs(base) != 1), 0, power)
 
 
+def _quotient(left: Array, right: Array, rescale: Rescale) -> Array:
+    """Centred 8-bit operands, by a reciprocal. Division by zero saturates."""
+    dividend, divisor = np.where(right < 0, -left, left), np.maximum(np.abs(right), 1)
+    headroom = 31 - bit_length(np.where(dividend < 0, ~dividend, dividend))
+    raised = high_product(dividend << headroom, reciprocal(divisor))
+    shift = np.clip(bit_length(divisor) - 1 + headroom - rescale.shift, 0, 62)
+    steps = rounding_shift(high_product(raised, rescale.multiplier), shift)
+    return np.where(right == 0, np.sign(left) * 255, steps)
+
+
 FORMULAS: dict[BinaryFunction, Callable[[Array, Array], Array]] = {
     _F.ADD: np.add,
     _F.SUB: np.subtract,
@@ -112,7 +124,7 @@ FORMULAS: dict[BinaryFunction, Callable[[Array, Array], Array]] = {
 class BinaryRescales:
     """output(function(left(a << headroom), right(b << headroom))), for centred a and b.
 
-    A product uses only `output`. PReLU uses `left` from zero up, and `output` below it.
+    A product or quotient uses only `output`. PReLU uses `left` from zero up, and `output` below it.
     """
 
     headroom: int
@@ -145,7 +157,7 @@ class Binary(Primitive):
         left, right = node.inputs
         if self.function in COMPARISONS:
             tensors = [left, right]
-        elif self.function in _QUANTIZED:
+        elif self.function in _QUANTIZED or (self.function is _F.DIV and left.dtype == INT8):
             tensors = [left, right, node.output]
         else:
             return False
@@ -162,6 +174,8 @@ class Binary(Primitive):
         if self.function in (_F.MUL, _F.PRELU):
             upper = regrid(node.inputs[0], node.output) if self.function is _F.PRELU else one
             return BinaryRescales(0, upper, one, Rescale.of(left * right / node.output.grid.scale))
+        if self.function is _F.DIV:
+            return BinaryRescales(0, one, one, Rescale.of(left / (right * node.output.grid.scale)))
         if self.function in COMPARISONS and is_narrow and max(left, right) < 1:
             return BinaryRescales(8, Rescale.of(left), Rescale.of(right), one)
         shared = 2 * max(left, right)
@@ -181,6 +195,8 @@ class Binary(Primitive):
         rescales = self.rescales(node)
         if self.function is _F.MUL:
             steps = rescales.output.apply(left * right)
+        elif self.function is _F.DIV:
+            steps = _quotient(left, right, rescales.output)
         elif self.function is _F.PRELU:
             below = rescales.output.apply(left * right)
             steps = np.where(left < 0, below, rescales.left.apply(left))

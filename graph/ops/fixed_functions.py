@@ -1,6 +1,6 @@
 """Transcendental functions in 32-bit fixed point, with the bits that TFLite Micro gives.
 
-Qn means n integer bits and 31 - n fraction bits. Results are Q0.
+Qn means n integer bits and 31 - n fraction bits. Results are Q0 unless stated.
 """
 
 from __future__ import annotations
@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from ..fixed_point import high_product, rounding_shift
+from ..fixed_point import Rescale, high_product, rounding_shift
 from ..tensor import Array
 
 ONE = 2**31 - 1
@@ -31,6 +31,43 @@ def exp_of_negative(values: Array, integer_bits: int) -> Array:
 
 def reciprocal_of_one_plus(values: Array) -> Array:
     return _saturate(_two_over_one_plus(values) << 1)
+
+
+def reciprocal(values: Array) -> Array:
+    """The reciprocal of a positive integer that is first halved until it lies in [1, 2)."""
+    return reciprocal_of_one_plus((values << (62 - bit_length(values)) >> 30) - 2**31)
+
+
+def inverse_root(values: Array) -> Rescale:
+    """1 / sqrt of a whole number, by five Newton steps in Q3. Zero counts as one."""
+    pairs = (29 - bit_length(np.maximum(values, 2))) // 2
+    normal = np.maximum(values, 2) << 2 * np.maximum(pairs, 0) >> 2 * np.maximum(-pairs, 0)
+    half = rounding_shift(normal >> 1, 1)
+    estimate = np.full(values.shape, 2**28, np.int64)
+    for _ in range(5):
+        cube = _saturate(high_product(high_product(estimate, estimate), estimate) << 6)
+        estimate = _saturate((high_product(3 << 27, estimate) - high_product(half, cube)) << 3)
+    multiplier = high_product(estimate, _q0(0.5**0.5)) << np.maximum(pairs - 11, 0)
+    shift = np.minimum(pairs - 11, 0)
+    return Rescale(np.where(values <= 1, ONE, multiplier), np.where(values <= 1, 0, shift))
+
+
+def log(q12: Array) -> Array:
+    """In Q5, for one and above: quarter octaves, and a rational function of what remains."""
+    root_half, centre = _q0(0.5**0.5), _q0(0.5**0.25)
+    length, lowered_length = bit_length(q12), bit_length(high_product(q12, root_half))
+    rest = np.minimum(
+        high_product(q12 << (31 - length), root_half) * 2, _saturate(q12 << (31 - lowered_length))
+    )
+    quarters = np.maximum(4 * (length - 20) + 1, 4 * (lowered_length - 19) - 1)
+    offset = 2 * (rest - centre)
+    square = high_product(offset, offset)
+    cube = high_product(offset, square)
+    numerator = high_product(offset, rest) + high_product(cube, _q0(11 / 240 * 2**0.25))
+    series = _q0(2**0.75 - 2**0.25) + offset + high_product(_q0(2**0.25 / 20), square)
+    excess = high_product((rest + centre + 1) >> 1, series) + high_product(_q0(2**-1.75), offset)
+    fraction = high_product(rounding_shift(numerator, 6), reciprocal_of_one_plus(excess))
+    return np.asarray(2 * (high_product(quarters << 23, _q0(math.log(2))) + fraction))
 
 
 def sigmoid(q4: Array) -> Array:

@@ -55,8 +55,8 @@ class MatMul(Primitive):
         return on_plain_grids(*tensors, widest=1) and len({each.dtype for each in tensors}) == 1
 
     def rescale(self, node: Node) -> Rescale:
-        left, right = (np.float32(tensor.grid.scale) for tensor in node.inputs)
-        return Rescale.of(float(left * right) / node.output.grid.scale)
+        left, right = (tensor.grid.scale for tensor in node.inputs)
+        return Rescale.of(left * right / node.output.grid.scale)
 
     def compute_quantized(self, node: Node, inputs: Sequence[Array]) -> list[Array]:
         # float64 holds these sums exactly, and has a fast matrix product.

@@ -9,11 +9,12 @@ from enum import Enum, auto
 
 import numpy as np
 
-from ..fixed_point import high_product, rounding_shift
+from ..fixed_point import Rescale
 from ..graph import Node
-from ..tensor import Array, GraphError, Shape, Tensor
-from .fixed_functions import bit_length, exp_of_negative, reciprocal_of_one_plus
-from .primitive import Primitive, on_plain_grids, require_axis, stored_steps
+from ..tensor import Array, GraphError, Quantization, Shape, Tensor
+from .fixed_functions import inverse_root
+from .primitive import INT8, INT16, Primitive, centred, on_plain_grids, require_axis, stored_steps
+from .softmax_arithmetic import Softmax8, Softmax16
 
 
 @dataclass(frozen=True)
@@ -36,34 +37,31 @@ class Softmax(Primitive):
 
     def runs_quantized(self, node: Node) -> bool:
         source, target = node.inputs[0], node.output
-        if self.log or not on_plain_grids(source, target) or source.dtype.itemsize != 1:
+        if not on_plain_grids(source, target) or self.beta * source.grid.scale <= 2.0**-26:
             return False
-        return self.beta * source.grid.scale > 2.0**-26 and 2.0**-30 < target.grid.scale <= 1
+        grid = target.grid
+        if source.dtype.itemsize == 2:
+            is_standard = source.dtype == target.dtype == INT16 and grid == Quantization.of(2**-15)
+            fits = source.shape[self.axis] <= 2**16 and self.beta * source.grid.scale < 2
+            return is_standard and fits and not self.log
+        if self.log:
+            # Q5 exponents reach at least 16 below the largest.
+            reach = (grid.zero_point - np.iinfo(target.dtype).min) * grid.scale
+            return reach <= 16 and 2.0**-26 <= grid.scale <= 1 and source.shape[self.axis] < 2**12
+        return 2.0**-30 < grid.scale <= 1
 
-    def exp_table(self, node: Node) -> Array:
-        """In Q0.31, the exponential of an 8-bit input that is 0 to 255 steps below the largest."""
-        fraction, shift = math.frexp(min(self.beta * node.inputs[0].grid.scale * 2**26, 2**31 - 1))
-        multiplier = min(math.floor(fraction * 2**31 + 0.5), 2**31 - 1)
-        below = np.arange(256, dtype=np.int64)
-        counts = below <= (31 << 26) >> shift
-        return exp_of_negative(high_product(-(below * counts) << shift, multiplier), 5) * counts
-
-    def output_factor(self, node: Node) -> tuple[int, int]:
-        """1 / scale as multiplier / 2 ** shift. A power of two has the multiplier 2 ** 31."""
-        fraction, exponent = math.frexp(node.output.grid.scale)
-        return round(2**30 / fraction), 30 + exponent
+    def arithmetic(self, node: Node) -> Softmax8 | Softmax16:
+        source = node.inputs[0]
+        step = self.beta * source.grid.scale
+        return Softmax16(step) if source.dtype == INT16 else Softmax8(step, node.output.grid.scale)
 
     def compute_quantized(self, node: Node, inputs: Sequence[Array]) -> list[Array]:
         stored = inputs[0].astype(np.int64)
-        largest = stored.max(self.axis, keepdims=True, initial=-128)
-        powers = self.exp_table(node)[largest - stored]
-        total = rounding_shift(powers, 12).sum(self.axis, keepdims=True)
-        length = bit_length(total)
-        reciprocal = reciprocal_of_one_plus((total << (62 - length) >> 30) - 2**31)
-        multiplier, shift = self.output_factor(node)
-        scaled = high_product(powers, high_product(reciprocal, multiplier))
-        # The total has 19 fraction bits, so a total of one is 20 bits long.
-        return [stored_steps(rounding_shift(scaled, length - 20 + shift), node.output)]
+        below = stored.max(self.axis, keepdims=True, initial=-(2**15)) - stored
+        arithmetic = self.arithmetic(node)
+        if self.log and isinstance(arithmetic, Softmax8):
+            return [stored_steps(arithmetic.log_softmax(below, self.axis), node.output)]
+        return [stored_steps(arithmetic.softmax(below, self.axis), node.output)]
 
 
 class NormKind(Enum):
@@ -106,3 +104,20 @@ class Norm(Primitive):
         for combine, operand in zip((np.multiply, np.add), inputs[1:], strict=False):
             rows = combine(rows, operand.ravel())
         return [rows.reshape(shape)]
+
+    def runs_quantized(self, node: Node) -> bool:
+        source, target = node.inputs[0], node.output
+        return (
+            self.kind is NormKind.L2
+            and len(node.inputs) == 1
+            and on_plain_grids(source, target)
+            and source.dtype == target.dtype == INT8
+            and target.grid.scale == 2.0**-7
+            and math.prod(source.shape[self.axis :]) <= 2**15
+        )
+
+    def compute_quantized(self, node: Node, inputs: Sequence[Array]) -> list[Array]:
+        values = centred(node.inputs[0], inputs[0])
+        axes = tuple(range(self.axis, values.ndim))
+        root = inverse_root(np.square(values).sum(axes, keepdims=True))
+        return [stored_steps(Rescale(root.multiplier, root.shift + 7).apply(values), node.output)]

@@ -101,8 +101,8 @@ def stored_steps(steps: Array, tensor: Tensor) -> Array:
     return NO_CLAMP.apply(steps + tensor.grid.zero_point, tensor)
 
 
-def regrid(source: Tensor, target: Tensor) -> Rescale:
-    return Rescale.of(source.grid.scale / target.grid.scale)
+def regrid(source: Tensor, target: Tensor, factor: float = 1.0) -> Rescale:
+    return Rescale.of(source.grid.scale * factor / target.grid.scale)
 
 
 def require_axis(axis: int, shape: Shape) -> int:

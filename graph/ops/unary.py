@@ -10,11 +10,10 @@ import numpy as np
 
 from ..fixed_point import Rescale
 from ..graph import Node
-from ..tensor import Array, DType, Shape, Tensor
-from . import activation_tables
-from .activation_tables import float32_ratio
+from ..tensor import Array, DType, Shape, Tensor, round_half_away
+from . import activation_tables, sigmoid16
 from .clamp import Clamp
-from .primitive import BOOL, Primitive, centred, on_plain_grids, stored_steps
+from .primitive import BOOL, INT16, Primitive, centred, on_plain_grids, regrid, stored_steps
 
 
 class UnaryFunction(Enum):
@@ -107,7 +106,9 @@ _EIGHT_BIT_ARITHMETIC = {
     _F.SIGMOID: activation_tables.sigmoid,
     _F.TANH: activation_tables.tanh,
     _F.HARD_SWISH: activation_tables.hard_swish,
+    _F.RSQRT: activation_tables.rsqrt,
 }
+_SIXTEEN_BIT_ARITHMETIC = {_F.SIGMOID: sigmoid16.sigmoid, _F.TANH: sigmoid16.tanh}
 
 
 @dataclass(frozen=True)
@@ -152,12 +153,15 @@ class Unary(Primitive):
         source, target = node.inputs[0], node.output
         if self.function is _F.NOT or not on_plain_grids(source, target):
             return False
+        if self.function in _SIXTEEN_BIT_ARITHMETIC and source.dtype == target.dtype == INT16:
+            is_centred = source.grid.zero_point == target.grid.zero_point == 0
+            return is_centred and source.grid.scale < 2 and target.grid.scale == 2.0**-15
         return source.dtype.itemsize == target.dtype.itemsize == 1 or bool(self.slopes(node))
 
     def slopes(self, node: Node) -> Slopes | None:
         match self.function:
             case _F.LEAKY_RELU:
-                below, above = self.alpha, 1.0
+                below, above = float(np.float32(self.alpha)), 1.0
             case _F.ABS:
                 below, above = -1.0, 1.0
             case _F.NEG:
@@ -165,18 +169,23 @@ class Unary(Primitive):
             case _:
                 return None
         source, target = node.inputs[0], node.output
-        return Slopes(float32_ratio(source, target, below), float32_ratio(source, target, above))
+        return Slopes(regrid(source, target, below), regrid(source, target, above))
 
     def compute_quantized(self, node: Node, inputs: Sequence[Array]) -> list[Array]:
         source, target = node.inputs[0], node.output
         values = centred(source, inputs[0])
         if slopes := self.slopes(node):
             return [stored_steps(slopes.apply(values), target)]
+        if source.dtype == INT16:
+            factor = sigmoid16.input_factor(source.grid.scale)
+            return [_SIXTEEN_BIT_ARITHMETIC[self.function](values, *factor)]
         arithmetic = _EIGHT_BIT_ARITHMETIC.get(self.function)
         if arithmetic and (steps := arithmetic(values, source, target)) is not None:
             return [stored_steps(steps, target)]
-        real = np.asarray(self.compute([source.grid.dequantize(inputs[0])])[0])
-        return [target.grid.quantize(np.where(np.isnan(real), 0, real), target.dtype)]
+        # TFLite fills its tables in float32, with the reciprocal of the scale.
+        real = np.asarray(self.compute([source.grid.dequantize(inputs[0])])[0], np.float32)
+        ratios = np.nan_to_num(real * (1 / np.float32(target.grid.scale)))
+        return [stored_steps(round_half_away(ratios), target)]
 
 
 @dataclass(frozen=True)
@@ -195,7 +204,7 @@ class Clip(Primitive):
         return on_plain_grids(node.inputs[0], node.output)
 
     def slopes(self, node: Node) -> Slopes:
-        rescale = float32_ratio(node.inputs[0], node.output)
+        rescale = regrid(node.inputs[0], node.output)
         return Slopes(rescale, rescale)
 
     def compute_quantized(self, node: Node, inputs: Sequence[Array]) -> list[Array]:
