@@ -15,22 +15,23 @@ _BACKGROUND = "background"
 _BACKGROUND_NAMES = (_BACKGROUND, "__background__", "dummy", "???")
 
 
-def read_labels(path: str | Path, classes: int) -> tuple[str, ...]:
-    """A name for each of a model's classes."""
+def read_labels(path: str | Path, *class_counts: int) -> tuple[str, ...]:
+    """A name for each class of an output. A model with several outputs gives a count for each."""
     file = DataFile.read(path)
     text = _decode(file)
-    labels = _from_json(text) or _from_lines(text)
+    labels = tuple(_from_json(text) or _from_lines(text))
+    if len(labels) in class_counts:
+        return labels
     # ImageNet models and their label files each come with and without a leading background class.
-    if (len(labels), classes) == (1000, 1001):
-        labels.insert(0, _BACKGROUND)
-    elif len(labels) == classes + 1 and labels[0].lower() in _BACKGROUND_NAMES:
-        del labels[0]
-    if len(labels) != classes:
-        raise DataError(
-            f"{file.name} has {len(labels):,} labels, but the model has {classes:,} classes. "
-            "Give one label a line, in the model's order."
-        )
-    return tuple(labels)
+    if len(labels) == 1000 and 1001 in class_counts:
+        return (_BACKGROUND, *labels)
+    if len(labels) - 1 in class_counts and labels[0].lower() in _BACKGROUND_NAMES:
+        return labels[1:]
+    counts = " or ".join(f"{count:,}" for count in sorted(set(class_counts)))
+    raise DataError(
+        f"{file.name} has {len(labels):,} labels, but the model has {counts} classes. "
+        "Give one label a line, in the model's order."
+    )
 
 
 def _decode(file: DataFile) -> str:

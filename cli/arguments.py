@@ -1,0 +1,83 @@
+"""Arguments that several commands share."""
+
+from __future__ import annotations
+
+import argparse
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ..quant.inputs import Preprocessing
+
+
+def positive_integer(text: str) -> int:
+    if not text.strip().isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of 1 or more")
+    return int(text)
+
+
+def add_model(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", type=Path, metavar="M.pinf", help="a converted model")
+
+
+def add_threads(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--threads", type=positive_integer, default=1, metavar="N", help="(default: 1)"
+    )
+
+
+def add_inputs(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "inputs",
+        nargs="+",
+        metavar="INPUT",
+        help="a .npy, picture or WAV for each input, in order or as NAME=FILE; or one .npz",
+    )
+
+
+def add_preprocessing(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group(
+        "pictures and sounds",
+        "The model sees (pixel - mean) / std. By default an 8-bit input gets the pixels' "
+        "whole range, and a float input gets pixel / 255.",
+    )
+    group.add_argument("--mean", type=_numbers, metavar="M[,M,M]", help="such as 127.5")
+    group.add_argument("--std", type=_numbers, metavar="S[,S,S]", help="such as 0.229,0.224,0.225")
+    group.add_argument(
+        "--resize",
+        choices=("stretch", "crop", "pad"),
+        default="stretch",
+        help="how a picture of another shape is made to fit (default: stretch)",
+    )
+    group.add_argument("--bgr", action="store_true", help="the model takes blue first")
+    group.add_argument(
+        "--sample-rate",
+        type=positive_integer,
+        default=16_000,
+        metavar="HZ",
+        help="the rate that the model expects; sounds are resampled to it (default: 16000)",
+    )
+
+
+def preprocessing_from(options: argparse.Namespace) -> Preprocessing:
+    from ..quant.inputs import Preprocessing, Resize
+
+    return Preprocessing(
+        options.mean, options.std, Resize(options.resize), options.bgr, options.sample_rate
+    )
+
+
+def input_paths(sources: list[str]) -> list[str]:
+    """Every path that the sources may mean, with and without a NAME= in front."""
+    tails = [source[sign.end() :] for source in sources for sign in re.finditer("=", source)]
+    return sources + tails
+
+
+def _numbers(text: str) -> tuple[float, ...]:
+    try:
+        return tuple(float(part) for part in re.split(r"\s*,\s*|\s+", text.strip("[]() ")))
+    except ValueError:
+        raise argparse.ArgumentTypeError(
+            f"{text!r} is not a number, or numbers joined by commas"
+        ) from None

@@ -1,0 +1,128 @@
+"""Everything that commands print. Text from a model file is never markup or a control code."""
+
+from __future__ import annotations
+
+import json
+import math
+import sys
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+    from rich.text import Text
+
+# Controls, format characters (which can reverse text), surrogates and line separators.
+_UNPRINTABLE = frozenset({"Cc", "Cf", "Cs", "Zl", "Zp"})
+_PIPE_WIDTH = 1000
+_BAR_WIDTH = 20
+_BAR_ENDS = " ▏▎▍▌▋▊▉"
+
+
+def printable(text: str) -> str:
+    return "".join(
+        ascii(character)[1:-1] if unicodedata.category(character) in _UNPRINTABLE else character
+        for character in text
+    )
+
+
+def shortened(name: str, length: int = 40) -> str:
+    """Exporters put what tells layers apart at the end of the first of several joined names."""
+    first = name.partition(";")[0] or name
+    return first if len(first) <= length else f"...{first[3 - length :]}"
+
+
+def format_bytes(count: int) -> str:
+    if count < 1024:
+        return f"{count} B"
+    return f"{count / 1024:,.1f} KiB" if count < 1024**2 else f"{count / 1024**2:,.2f} MiB"
+
+
+def format_count(count: float) -> str:
+    for unit, size in (("G", 1e9), ("M", 1e6), ("k", 1e3)):
+        if count >= size:
+            return f"{count / size:,.1f} {unit}"
+    return f"{count:.0f}"
+
+
+def format_seconds(seconds: float) -> str:
+    if seconds < 1e-3:
+        return f"{seconds * 1e6:.1f} us"
+    return f"{seconds * 1e3:.2f} ms" if seconds < 1 else f"{seconds:,.2f} s"
+
+
+def format_shape(shape: Sequence[int]) -> str:
+    return "x".join(map(str, shape)) or "scalar"
+
+
+def bar(share: float) -> str:
+    """A bar whose full length stands for 1."""
+    eighths = round(min(max(share, 0), 1) * _BAR_WIDTH * 8) if math.isfinite(share) else 0
+    if not (sys.stdout.encoding or "").lower().startswith("utf"):
+        return "#" * round(eighths / 8)
+    return ("█" * (eighths // 8) + _BAR_ENDS[eighths % 8]).rstrip()
+
+
+def print_json(report: Mapping[str, object]) -> None:
+    """JSON has no NaN or infinity, so those become null."""
+    finite = json.loads(json.dumps(report), parse_constant=lambda _: None)
+    print(json.dumps(finite, indent=2))
+
+
+def print_error(message: str) -> None:
+    lines = "\n".join(printable(line) for line in message.split("\n"))
+    print(f"picoinfer: error: {lines}", file=sys.stderr)
+
+
+def print_line(text: str = "", style: str = "") -> None:
+    _show(_text(text, style), wrap=False)
+
+
+def print_heading(text: str) -> None:
+    print_line()
+    print_line(text, "bold")
+
+
+def print_facts(facts: Iterable[tuple[str, str]]) -> None:
+    """Labels and their values, aligned."""
+    from rich.table import Table
+
+    table = Table(box=None, show_header=False, padding=(0, 0, 0, 2))
+    table.add_column(style="cyan", no_wrap=True)
+    table.add_column(overflow="fold")
+    for label, value in facts:
+        table.add_row(_text(label), _text(value))
+    _show(table)
+
+
+def print_table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """A header that starts with `>` aligns its column to the right."""
+    from rich.table import Table
+
+    table = Table(box=None, show_header=any(headers), header_style="cyan", padding=(0, 0, 0, 2))
+    for header in headers:
+        if header.startswith(">"):
+            table.add_column(header[1:], justify="right", no_wrap=True)
+        else:
+            table.add_column(header, overflow="fold")
+    for row in rows:
+        table.add_row(*(_text(cell) for cell in row))
+    _show(table)
+
+
+def _text(text: str, style: str = "") -> Text:
+    from rich.text import Text
+
+    return Text(printable(text), style)
+
+
+def _show(content: RenderableType, *, wrap: bool = True) -> None:
+    from rich.console import Console
+
+    # In a pipe nothing is folded, so that grep finds whole names.
+    console = Console(width=None if sys.stdout.isatty() else _PIPE_WIDTH, highlight=False)
+    with console.capture() as captured:
+        console.print(content, soft_wrap=not wrap)
+    for line in captured.get().splitlines():
+        print(line.rstrip())
