@@ -160,12 +160,16 @@ class _Parser:
             raise _Inconsistent(f"the tensor {name!r} is impossibly large")
         type_name = schema.TYPE_NAMES.get(table.Type(), f"type {table.Type()}")
         dtype = schema.DTYPES.get(type_name, np.dtype(_STAND_INS.get(type_name, np.int8)))
+        grid = _quantization(table.Quantization(), name, shape) if dtype.kind in "iu" else None
+        data = self._constant(table, name, shape, type_name, dtype)
+        if grid and (is_negative := np.signbit(table.Quantization().ScaleAsNumpy())).any():
+            data = _negate_channels(name, data, grid, is_negative)
         return FileTensor(
             name,
             shape,
             dtype,
-            _quantization(table.Quantization(), name, shape) if dtype.kind in "iu" else None,
-            self._constant(table, name, shape, type_name, dtype),
+            grid,
+            data,
             table.IsVariable(),
             signature if len(signature) == len(shape) and shape else None,
             "" if type_name in schema.DTYPES else type_name,
@@ -218,13 +222,22 @@ def _quantization(table: Any, name: str, shape: Shape) -> Quantization | None:
     if not scales.any():
         return None
     # Converters give a dead channel the scale 0, which rescales just as a tiny one does.
-    scales = np.where(scales == 0, np.finfo(np.float32).tiny, scales)
+    scales = np.where(scales == 0, np.finfo(np.float32).tiny, np.abs(scales))
     zero_points = table.ZeroPointAsNumpy() if table.ZeroPointLength() else 0
     # Old converters gave a depthwise bias its weights' axis.
     axis = 0 if len(shape) == 1 else table.QuantizedDimension()
     if scales.size > 1 and not (0 <= axis < len(shape) and shape[axis] == scales.size):
         raise _Inconsistent(f"the tensor {name!r} has {scales.size} scales for the shape {shape}")
     return Quantization.of(scales, zero_points, axis)
+
+
+def _negate_channels(name: str, data: Array | None, grid: Quantization, chosen: Array) -> Array:
+    """Some tools fold a negative gain into the scale. Moving its sign to the data keeps the bits."""
+    if data is not None and not any(grid.zero_points):
+        flags = chosen.reshape([-1 if axis == grid.axis else 1 for axis in range(data.ndim)])
+        if not np.any(flags & (data == np.iinfo(data.dtype).min)):
+            return np.where(flags, -data, data)
+    raise _Inconsistent(f"the tensor {name!r} has a negative scale")
 
 
 def _pick(items: Sequence[_Item], index: int) -> _Item:

@@ -1,0 +1,25 @@
+"""Turn a source model into a graph."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from ...graph import Graph
+from .formats import Format, detect_format
+from .options import ImportOptions
+
+__all__ = ["ImportOptions", "import_model"]
+
+
+def import_model(path: Path | str, options: ImportOptions | None = None) -> Graph:
+    """Import a TFLite or ONNX model, whatever its file is called."""
+    path, options = Path(path), options or ImportOptions()
+    # Each importer loads a large schema, so only the one that is needed is imported.
+    if detect_format(path) is Format.TFLITE:
+        from .tflite import import_tflite
+
+        return import_tflite(path, options)
+    from .onnx import import_onnx  # type: ignore[import-not-found, unused-ignore]
+
+    graph: Graph = import_onnx(path, options)
+    return graph

@@ -1,0 +1,19 @@
+"""Import TFLite models. Each module here holds the rules for a family of operators."""
+
+from . import (  # noqa: F401  (importing a family registers its rules)
+    blocks,
+    control_flow,
+    detection,
+    elementwise,
+    filters,
+    indexing,
+    reductions,
+    shapes,
+    slicing,
+    spectra,
+    windows,
+)
+from .model import import_tflite, translate_file
+from .rules import RULES
+
+__all__ = ["RULES", "import_tflite", "translate_file"]
