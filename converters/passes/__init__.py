@@ -33,8 +33,8 @@ __all__ = ["optimize"]
 def optimize(graph: Graph, *, io_layout: str | None = None) -> Graph:
     """With `io_layout="nhwc"`, NCHW images at the graph's edges become NHWC."""
     graph = fold_constants(graph.pruned(), keep_quantized=True)
+    graph = merge_reshapes(simplify(graph))
     graph = make_signed(graph)
-    graph = _tidy(simplify(graph))
     graph = place_transposes(graph, io_layout)
     graph = _tidy(fold_constants(graph, keep_quantized=True))
 

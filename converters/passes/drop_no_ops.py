@@ -9,7 +9,7 @@ import numpy as np
 from ...graph import Graph, Node, Tensor
 from ...graph.ops.binary import Binary, BinaryFunction
 from ...graph.ops.clamp import NO_CLAMP, Clamp
-from ...graph.ops.conversion import Cast, Convert
+from ...graph.ops.conversion import Convert
 from ...graph.ops.movement import Broadcast, Concat, Pad, Slice, Transpose
 from ...graph.ops.pooling import Pool
 from ...graph.ops.reduction import Reduce, ReduceFunction
@@ -49,7 +49,7 @@ def _changes_nothing(node: Node) -> bool:
     """For a node whose output has the size and the encoding of its first input."""
     source = node.inputs[0]
     match node.op:
-        case Pad() | Broadcast() | Concat() | Cast() | Convert():
+        case Pad() | Broadcast() | Concat() | Convert():
             return all(same_encoding(tensor, node.inputs[0]) for tensor in node.inputs)
         case Transpose(permutation):
             return same_bytes(source.shape, natural(len(source.shape)), permutation)

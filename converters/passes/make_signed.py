@@ -14,7 +14,9 @@ from ...graph.ops.conversion import Convert
 from ...graph.ops.convolution import Filter
 from ...graph.ops.pooling import GlobalMean, Pool
 from ...graph.ops.primitive import INT8, Primitive
-from .rewrite import Patch, has_channel_grid, is_plain_reshape
+from ...graph.ops.reshape import Reshape
+from .grids import is_qdq_quantize
+from .rewrite import Patch, has_channel_grid
 
 _OFFSET = 128
 
@@ -58,8 +60,9 @@ class _Signer:
     def _output(self, tensor: Tensor, node: Node) -> Tensor:
         if not _is_unsigned(tensor) or has_channel_grid(tensor):
             return tensor
-        is_result = tensor in self.patch.source.results
-        return tensor if isinstance(node.op, Convert) and is_result else _signed(tensor)
+        # A conversion can write a result itself, unless `lower_qdq` is to replace it.
+        is_edge = isinstance(node.op, Convert) and tensor in self.patch.source.results
+        return tensor if is_edge and not is_qdq_quantize(node) else _signed(tensor)
 
 
 def _is_unsigned(tensor: Tensor) -> bool:
@@ -72,8 +75,9 @@ def _is_requantize(node: Node) -> bool:
 
 def _reads_reals(node: Node) -> bool:
     """False for casts, custom operators and the like, to which the stored bytes matter."""
-    kinds = (Primitive, Filter, Pool, GlobalMean, Convert)
-    return isinstance(node.op, kinds) or is_plain_reshape(node)
+    if isinstance(node.op, Reshape):
+        return _is_unsigned(node.inputs[0]) and _is_unsigned(node.output)
+    return isinstance(node.op, Primitive | Filter | Pool | GlobalMean | Convert)
 
 
 def _signed(tensor: Tensor) -> Tensor:

@@ -26,7 +26,7 @@ _ACTIVATIONS = (
     Unary(UnaryFunction.GELU),
 )
 _TAIL = np.geomspace(8, 1e12, 48)
-_POINTS = np.concatenate([-_TAIL, np.linspace(-8, 8, 257), _TAIL])
+_POINTS = np.concatenate([-_TAIL[::-1], np.linspace(-8, 8, 257), _TAIL])
 # Wide enough for constants of five digits; a tenth of the gap between the two GELUs.
 _TOLERANCE = 5e-5
 _LONGEST_SPELLING = 12

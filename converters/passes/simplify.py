@@ -9,6 +9,7 @@ import numpy as np
 from ...graph import Graph, Node, Tensor
 from ...graph.ops.binary import Binary, BinaryFunction
 from ...graph.ops.clamp import NO_CLAMP, Clamp
+from ...graph.ops.conversion import Cast
 from ...graph.ops.indexing import Gather
 from ...graph.ops.movement import Broadcast, Concat, Slice
 from ...graph.ops.primitive import FLOAT32, broadcast_shape
@@ -37,6 +38,8 @@ def _respell(node: Node, patch: Patch) -> None:
             patch.rewrite(node, replace(node.op, keep_dims=True), *node.inputs)
         case Gather(axis, 0) if kept := _evenly_spaced(node.inputs[1], node.inputs[0].shape[axis]):
             patch.rewrite(node, Slice.along(node.inputs[0].shape, axis, kept), node.inputs[0])
+        case Cast() if node.inputs[0].dtype == node.output.dtype:
+            patch.forward(node.inputs[0], node.output)
         case Concat() if node.output.size:
             patch.rewrite(node, node.op, *(tensor for tensor in node.inputs if tensor.size))
         case Binary() if node.output.dtype == FLOAT32:

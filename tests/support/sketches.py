@@ -6,6 +6,7 @@ from collections import Counter
 import numpy as np
 from peers import random_input
 
+from picoinfer.converters.passes import optimize
 from picoinfer.graph import Builder, GraphError, Quantization, Reference, Tensor
 from picoinfer.graph.ops.binary import Binary, BinaryFunction
 from picoinfer.graph.ops.clamp import NO_CLAMP, RELU, RELU6, Clamp
@@ -120,6 +121,13 @@ def assert_same_results(source, changed, *, steps=0, runs=2):
                 np.testing.assert_allclose(actual, expected, rtol=1e-4, atol=1e-4)
             else:
                 np.testing.assert_allclose(actual.astype(int), expected, rtol=0, atol=steps)
+
+
+def optimized(source, *, steps=0):
+    """The optimized graph, checked against its source."""
+    graph = optimize(source)
+    assert_same_results(source, graph, steps=steps)
+    return graph
 
 
 def _description(tensor):
