@@ -232,7 +232,7 @@ def _quantization(table: Any, name: str, shape: Shape) -> Quantization | None:
 
 
 def _negate_channels(name: str, data: Array | None, grid: Quantization, chosen: Array) -> Array:
-    """Some tools fold a negative gain into the scale. Moving its sign to the data keeps the bits."""
+    """Some tools fold a negative gain into the scale. With the data negated, the bits stay."""
     if data is not None and not any(grid.zero_points):
         flags = chosen.reshape([-1 if axis == grid.axis else 1 for axis in range(data.ndim)])
         if not np.any(flags & (data == np.iinfo(data.dtype).min)):
