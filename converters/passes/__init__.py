@@ -24,6 +24,7 @@ from .recognize_activations import recognize_activations
 from .recognize_global_means import recognize_global_means
 from .recognize_norms import recognize_norms
 from .simplify import simplify
+from .slice_channels import slice_channels
 from .split_groups import split_groups
 from .unroll_batches import unroll_batches
 
@@ -51,6 +52,7 @@ def optimize(graph: Graph, *, io_layout: str | None = None) -> Graph:
     graph = fold_clamps(graph)
     graph = fold_padding(graph)
     graph = recognize_global_means(graph)
+    graph = slice_channels(graph)
     graph = split_groups(graph)
     graph = fold_transposes(graph)
     graph = unroll_batches(graph)

@@ -5,6 +5,8 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 from ...graph import Graph, Node, Tensor
 from ...graph.ops.binary import Binary, BinaryFunction
 from ...graph.ops.normalization import Norm, NormKind
@@ -15,7 +17,23 @@ from .rewrite import Patch, Step, scalar, sweep
 
 _ADD = Binary(BinaryFunction.ADD)
 _SUB = Binary(BinaryFunction.SUB)
+_MUL = Binary(BinaryFunction.MUL)
+_DIV = Binary(BinaryFunction.DIV)
 _SQUARED_DIFFERENCE = Binary(BinaryFunction.SQUARED_DIFFERENCE)
+_SQUARE = Unary(UnaryFunction.SQUARE)
+_SQRT = Unary(UnaryFunction.SQRT)
+_RSQRT = Unary(UnaryFunction.RSQRT)
+
+Operands = tuple[Tensor, ...]
+
+
+@dataclass(frozen=True)
+class _Spread:
+    """The root of mean((values - centre) ** 2) + epsilon. An RMS norm has no centre."""
+
+    values: Tensor
+    centre: Tensor | None
+    norm: Norm
 
 
 def recognize_norms(graph: Graph) -> Graph:
@@ -25,29 +43,63 @@ def recognize_norms(graph: Graph) -> Graph:
 def _recognize(node: Node, patch: Patch) -> None:
     if node.output.dtype != FLOAT32:
         return
-    if node.op == Binary(BinaryFunction.DIV):
-        root, pairings = Unary(UnaryFunction.SQRT), [node.inputs]
-    elif node.op == Binary(BinaryFunction.MUL):
-        root, pairings = Unary(UnaryFunction.RSQRT), [node.inputs, node.inputs[::-1]]
+    if node.op == _DIV:
+        _as_quotient(node, node.inputs, _SQRT, patch)
+    elif node.op == _MUL:
+        if not _as_quotient(node, node.inputs, _RSQRT, patch):
+            _as_quotient(node, node.inputs[::-1], _RSQRT, patch)
+    elif node.op == _ADD and not _as_scale_and_shift(node, node.inputs, patch):
+        _as_scale_and_shift(node, node.inputs[::-1], patch)
+
+
+def _as_quotient(node: Node, operands: Operands, root: Unary, patch: Patch) -> bool:
+    """PyTorch's form: (x - mean) / spread."""
+    dividend, factor = operands
+    spread = _spread(factor, root, patch)
+    if spread is None:
+        return False
+    if spread.centre:
+        matches = _operands(dividend, _SUB, patch) == (spread.values, spread.centre)
     else:
-        return
-    for values, factor in pairings:
-        guarded = _operands(factor, root, patch)
-        terms = guarded and _operands(guarded[0], _ADD, patch)
-        if not terms or (epsilon := scalar(terms[1])) is None:
+        matches = dividend is spread.values
+    if matches:
+        patch.rewrite(node, spread.norm, spread.values)
+    return matches
+
+
+def _as_scale_and_shift(node: Node, terms: Operands, patch: Patch) -> bool:
+    """TensorFlow's form: x * factor + (bias - mean * factor), where factor = gain / spread."""
+    shift = _operands(terms[1], _SUB, patch)
+    for values, factor in _both_ways(_operands(terms[0], _MUL, patch)):
+        reciprocal, *gain = _operands(factor, _MUL, patch) or (factor,)
+        spread = _spread(reciprocal, _RSQRT, patch)
+        if not (shift and spread and spread.values is values):
             continue
-        mean = _trailing_mean(terms[0], patch)
-        if mean and _is_square_of(mean.input, values, patch) and values.shape == node.output.shape:
-            axis = min(mean.op.axes)
-            uncentred = _before_centring(values, mean.op, patch)
-            kind = NormKind.LAYER if uncentred else NormKind.RMS
-            patch.rewrite(node, Norm(kind, axis, epsilon), uncentred or values)
-            return
+        if (spread.centre, factor) in _both_ways(_operands(shift[1], _MUL, patch)):
+            normal = patch.add(spread.norm, values, name=node.name)
+            scaled = patch.add(_MUL, normal, *gain, name=node.name) if gain else normal
+            patch.rewrite(node, _ADD, scaled, shift[0])
+            return True
+    return False
 
 
-def _operands(tensor: Tensor, op: Unary | Binary, patch: Patch) -> tuple[Tensor, ...] | None:
-    node = patch.producer(tensor)
-    return node.inputs if node and node.op == op else None
+def _spread(tensor: Tensor, root: Unary, patch: Patch) -> _Spread | None:
+    guarded = _operands(tensor, root, patch)
+    terms = guarded and _operands(guarded[0], _ADD, patch)
+    if not terms or (epsilon := scalar(terms[1])) is None or terms[0].shape != tensor.shape:
+        return None
+    mean = _trailing_mean(terms[0], patch)
+    if mean is None:
+        return None
+    axis = min(mean.op.axes)
+    squared = _operands(mean.input, _SQUARE, patch)
+    difference = _operands(mean.input, _SQUARED_DIFFERENCE, patch)
+    if squared:
+        difference = _operands(squared[0], _SUB, patch)
+    centre = _trailing_mean(difference[1], patch) if difference else None
+    if centre and centre.op == mean.op and centre.input is difference[0]:
+        return _Spread(centre.input, centre.node.output, Norm(NormKind.LAYER, axis, epsilon))
+    return _Spread(squared[0], None, Norm(NormKind.RMS, axis, epsilon)) if squared else None
 
 
 def _trailing_mean(tensor: Tensor, patch: Patch) -> Step[Reduce] | None:
@@ -58,15 +110,10 @@ def _trailing_mean(tensor: Tensor, patch: Patch) -> Step[Reduce] | None:
     return mean if is_trailing else None
 
 
-def _is_square_of(square: Tensor, values: Tensor, patch: Patch) -> bool:
-    if difference := _operands(square, _SQUARED_DIFFERENCE, patch):
-        return difference == _operands(values, _SUB, patch)
-    return _operands(square, Unary(UnaryFunction.SQUARE), patch) == (values,)
+def _operands(tensor: Tensor, op: Unary | Binary, patch: Patch) -> Operands:
+    node = patch.producer(tensor)
+    return node.inputs if node and node.op == op else ()
 
 
-def _before_centring(values: Tensor, reduction: Reduce, patch: Patch) -> Tensor | None:
-    operands = _operands(values, _SUB, patch)
-    mean = _trailing_mean(operands[1], patch) if operands else None
-    if operands and mean and mean.input is operands[0] and mean.op == reduction:
-        return operands[0]
-    return None
+def _both_ways(operands: Operands) -> list[Operands]:
+    return [operands, operands[::-1]] if operands else []

@@ -97,6 +97,13 @@ def layer_norm_that_centres_twice(f, x, axes):
     return f.times(f.unary("RSQRT", f.plus(1e-3, variance)), second)
 
 
+def keras_layer_norm(f, x, axes):
+    mean = f.mean(x, axes)
+    variance = f.mean(f.binary("SQUARED_DIFFERENCE", x, mean), axes)
+    factor = f.times(f.unary("RSQRT", f.plus(variance, 1e-3)), f.constant(8))
+    return f.plus(f.times(x, factor), f.binary("SUB", f.constant(8), f.times(mean, factor)))
+
+
 def llama_rms_norm(f, x, axes):
     squares = f.mean(f.binary("POW", x, 2), axes)
     return f.times(x, f.over(1, f.unary("SQRT", f.plus(squares, 1e-3))))
@@ -108,6 +115,7 @@ def llama_rms_norm(f, x, axes):
     [
         (torch_layer_norm, NormKind.LAYER),
         (layer_norm_that_centres_twice, NormKind.LAYER),
+        (keras_layer_norm, NormKind.LAYER),
         (llama_rms_norm, NormKind.RMS),
     ],
 )

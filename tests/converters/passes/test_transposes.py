@@ -68,6 +68,13 @@ def test_flattening_reorders_the_weights_of_the_fully_connected_layer(dtype):
     assert kinds(optimized(source)) == {"Conv": 2}
 
 
+def test_even_and_odd_channels_are_sliced_from_the_image():
+    sketch = Sketch()
+    x = even_and_odd_channels(sketch, sketch.nchw_conv(sketch.input(1, 3, 5, 4), 6))
+    slices = [node.op for node in optimized(sketch.finish(x)).nodes if type(node.op) is Slice]
+    assert [op.ranges[3] for op in slices] == [range(0, 6, 2), range(1, 6, 2)]
+
+
 def test_padding_of_the_input_reaches_the_first_convolution():
     sketch = Sketch()
     padded = sketch.add(Pad(((0, 0), (0, 0), (0, 1), (0, 1))), sketch.input(1, 3, 6, 6))
