@@ -65,4 +65,6 @@ class IntegerSvdf(Op):
 
 
 def _rescale(source: Tensor, weights: Tensor, target: Tensor) -> Rescale:
-    return Rescale.of(source.grid.scale * weights.grid.scale / target.grid.scale)
+    """Unlike its other layers, TFLite Micro's SVDF combines its scales in float32."""
+    scales = [np.float32(tensor.grid.scale) for tensor in (source, weights, target)]
+    return Rescale.of(scales[0] * scales[1] / scales[2])

@@ -7,10 +7,12 @@ from . import (  # noqa: F401  (importing a family registers its rules)
     elementwise,
     filters,
     indexing,
+    recurrent,
     reductions,
     shapes,
     slicing,
     spectra,
+    transposed,
     windows,
 )
 from .model import import_tflite, translate_file
