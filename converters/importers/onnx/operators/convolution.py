@@ -1,0 +1,115 @@
+"""Convolutions of signals, images and volumes, and their transposes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import reduce
+
+import numpy as np
+
+from .....graph import GraphError, Quantization, Tensor
+from .....graph.ops.convolution import Conv
+from .....graph.ops.movement import Pad
+from .....graph.ops.window import Slide, Window
+from ...transposed_convolution import Spread, TransposedConv
+from ..emitter import Emitter
+from ..reading import FLOAT
+from ..source_node import SourceNode
+from .table import expanded, operator
+from .windows import auto_pad, from_nhwc, per_axis, read_slides, to_nhwc
+
+expanded("CausalConvWithState", limits="constant weights")
+
+
+@operator("Conv", limits="1 to 3 spatial axes; constant weights and bias")
+def convolution(node: SourceNode, emit: Emitter) -> Tensor:
+    weights, bias = _operands(node, emit, node.input(1).shape[0])
+    slides, groups = read_slides(node, weights.shape[2:]), node.integer("group", 1)
+    if node.rank == 5:
+        return _convolve_volume(emit, node.data, weights, bias, slides, groups)
+    if node.rank > 5:
+        raise GraphError("more than three spatial axes are not supported")
+    op = Conv(Window(*slides), groups=groups)
+    result = emit.add(op, to_nhwc(emit, node.data), to_nhwc(emit, weights), bias)
+    return from_nhwc(emit, result, node.rank)
+
+
+def _operands(node: SourceNode, emit: Emitter, filters: int) -> tuple[Tensor, Tensor]:
+    kernel = list(node.constant(1, "weights").shape[2:])
+    node.optional_constant(2, "bias")
+    if node.integers("kernel_shape", kernel) != kernel:
+        raise GraphError("kernel_shape does not match the weights")
+    weights, bias = node.input(1), node.optional(2) or emit.filled((filters,), 0, FLOAT)
+    if any(tensor.dtype != FLOAT for tensor in (node.data, weights, bias)):
+        raise GraphError("its operands must be float")
+    return weights, bias
+
+
+def _convolve_volume(
+    emit: Emitter, data: Tensor, weights: Tensor, bias: Tensor, slides: Sequence[Slide], groups: int
+) -> Tensor:
+    """The sum, over the kernel's planes, of convolutions of the planes that each meets."""
+    deep, *plane = slides
+    batch, _, depth, _, _ = data.shape
+    margins = ((0, 0), (deep.before, deep.after), (0, 0), (0, 0), (0, 0))
+    volume = emit.add(Pad(margins), emit.move_axis(data, 1, -1))
+    parts = []
+    for tap in range(deep.size):
+        met = emit.slice_along(volume, 1, range(volume.shape[1])[deep.tap(tap, depth)])
+        images = emit.reshape(met, (-1, *volume.shape[2:]))
+        taps = to_nhwc(emit, emit.take(weights, 2, tap))
+        offset = emit.filled(bias.shape, 0, FLOAT) if tap else bias
+        parts.append(emit.add(Conv(Window(*plane), groups=groups), images, taps, offset))
+    total = reduce(emit.plus, parts)
+    return emit.move_axis(emit.reshape(total, (batch, -1, *total.shape[1:])), -1, 1)
+
+
+@operator("ConvTranspose", limits="1 or 2 spatial axes; constant weights and bias")
+def transposed_convolution(node: SourceNode, emit: Emitter) -> Tensor:
+    if node.rank not in (3, 4):
+        raise GraphError(f"{node.rank - 2} spatial axes are not supported")
+    groups = node.integer("group", 1)
+    weights, bias = _operands(node, emit, node.input(1).shape[1] * groups)
+    rows, columns, *_ = *_spreads(node, weights.shape[2:]), Spread(1)
+    result = TransposedConv(rows, columns, groups).build(
+        emit,
+        to_nhwc(emit, node.data),
+        _outputs_first(emit, weights, groups),
+        emit.stored(bias),
+        name=emit.fresh_name(),
+    )
+    return from_nhwc(emit, result, node.rank)
+
+
+def _outputs_first(emit: Emitter, weights: Tensor, groups: int) -> Tensor:
+    """From [inputs, outputs / groups, ...] to the layout of `Conv`, quantized if it was."""
+    stored = emit.stored(weights)
+    grid = stored.quantization
+    if grid and grid.axis == 1:
+        grid = Quantization(grid.scales * groups, grid.zero_points * groups, 0)
+    elif grid and grid.axis is not None:
+        stored, grid = weights, None
+    _, filters, *kernel = weights.shape
+    grouped = stored.value.reshape(groups, -1, filters, kernel[0], kernel[1] if kernel[1:] else 1)
+    moved = np.moveaxis(grouped, 1, -1)
+    return Tensor.constant(stored.name, moved.reshape(-1, *moved.shape[2:]), grid)
+
+
+def _spreads(node: SourceNode, kernel: Sequence[int]) -> list[Spread]:
+    mode, count = auto_pad(node), node.rank - 2
+    strides, dilations = per_axis(node, "strides", 1), per_axis(node, "dilations", 1)
+    extras, pads = per_axis(node, "output_padding", 0), per_axis(node, "pads", 0, copies=2)
+    stated = node.integers("output_shape", ())[-count:]
+    spreads = []
+    for axis, length in enumerate(node.data.shape[2:]):
+        stride, dilation = strides[axis], dilations[axis]
+        whole = (length - 1) * stride + (kernel[axis] - 1) * dilation + 1 + extras[axis]
+        if stated or mode.startswith("SAME"):
+            size = stated[axis] if stated else min(length * stride, whole)
+            excess = max(whole - size, 0)
+            crop = excess // 2 if mode == "SAME_UPPER" else excess - excess // 2
+        else:
+            crop, after = (0, 0) if mode == "VALID" else pads[axis::count]
+            size = whole - crop - after
+        spreads.append(Spread(size, stride, crop, dilation))
+    return spreads
