@@ -130,14 +130,19 @@ def pad(node: SourceNode, emit: Emitter) -> Tensor:
     value = given.item() if given is not None and given.size else node.number("value", 0)
     if data.quantization:
         value = data.grid.dequantize(np.array(value, data.dtype)).item()
-    # A negative margin crops.
-    kept = [
-        range(max(-before, 0), size - max(-after, 0))
-        for size, (before, after) in zip(data.shape, margins, strict=True)
-    ]
-    cropped = emit.slice(data, kept)
     added = tuple((max(before, 0), max(after, 0)) for before, after in margins)
-    return emit.add(Pad(added, mode, value), cropped) if any(map(any, added)) else cropped
+    # A constant margin can be cropped from the far side. A mirrored one mirrors what is left.
+    if mode is not PadMode.CONSTANT:
+        data = _cropped(emit, data, margins)
+    if any(map(any, added)):
+        data = emit.add(Pad(added, mode, value), data)
+    return _cropped(emit, data, margins) if mode is PadMode.CONSTANT else data
+
+
+def _cropped(emit: Emitter, data: Tensor, margins: Sequence[tuple[int, int]]) -> Tensor:
+    """Take off the negative margins."""
+    pairs = zip(data.shape, margins, strict=True)
+    return emit.slice(data, (range(max(-before, 0), size + min(after, 0)) for size, (before, after) in pairs))
 
 
 @operator("DepthToSpace", sees_grids=True)

@@ -33,7 +33,7 @@ def max_pool(node: SourceNode, emit: Emitter) -> list[Tensor]:
     return [result, _max_indices(emit, data, slides, column_major)] if node.wants(1) else [result]
 
 
-@operator("AveragePool")
+@operator("AveragePool", limits="not count_include_pad, ceil_mode and dilations all at once")
 def average_pool(node: SourceNode, emit: Emitter) -> Tensor:
     stated = _stated_slides(node)
     data, slides = node.data, _fitted(node, stated)
@@ -42,6 +42,9 @@ def average_pool(node: SourceNode, emit: Emitter) -> Tensor:
         pairs = zip(stated, slides, strict=True)
         margins = [(slide.before, min(own.after, slide.after)) for own, slide in pairs]
         data, slides = _zero_padded(emit, data, slides, margins)
+        # Here ONNX's tests and ONNX Runtime disagree, so either answer would be wrong for someone.
+        if any(slide.after and slide.dilation > 1 for slide in slides):
+            raise GraphError("count_include_pad with both ceil_mode and dilations is not supported")
     return _pool(emit, AveragePool, data, slides)
 
 
