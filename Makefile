@@ -34,6 +34,7 @@ test: setup .venv/dev
 lint: .venv/dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/python scripts/generate.py --check
 	mkdir -p build/typing/picoinfer
 	for name in $(PACKAGES); do ln -sfn ../../../$$name build/typing/picoinfer/$$name; done
 	cd build/typing && ../../$(BIN)/mypy --config-file ../../pyproject.toml -p picoinfer
@@ -43,6 +44,9 @@ format: .venv/dev
 	$(BIN)/ruff check --quiet --fix-only .
 	$(BIN)/ruff format --quiet .
 	$(if $(C_FILES),$(BIN)/clang-format -i $(C_FILES))
+
+generate: .venv/dev
+	$(BIN)/python scripts/generate.py
 
 clean:
 	rm -rf .venv build dist

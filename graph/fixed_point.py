@@ -36,6 +36,12 @@ class Rescale:
         raised = (values.astype(np.int64) << np.maximum(self.shift, 0)).astype(np.int32)
         return rounding_shift(high_product(raised, self.multiplier), np.maximum(-self.shift, 0))
 
+    def apply_wide(self, values: Array) -> Array:
+        """Rescale 48-bit values: a 16-bit multiplier, and one rounding with halves up."""
+        reduced = np.minimum((self.multiplier + 2**15) >> 16, 2**15 - 1)
+        halves = (values * reduced) >> (14 - self.shift)
+        return np.asarray((halves + 1) >> 1).astype(np.int32).astype(np.int64)
+
 
 def high_product(left: ArrayLike, right: ArrayLike) -> Array:
     """left * right / 2 ** 31, with halves rounded up."""

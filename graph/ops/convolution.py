@@ -25,8 +25,6 @@ class Filter(Op):
 
     window: Window = field(default_factory=Window)
     clamp: Clamp = NO_CLAMP
-    # TFLite multiplies the two scales in float32 for per-tensor fully connected layers.
-    float32_scale_product: bool = False
 
     @abstractmethod
     def _sums(self, image: Array, weights: Array) -> Array: ...
@@ -35,8 +33,6 @@ class Filter(Op):
         """From accumulator to output, for each output channel."""
         image, weights, bias = node.inputs
         product = np.broadcast_to(np.array(weights.grid.scales) * image.grid.scale, bias.shape)
-        if self.float32_scale_product:
-            product = product.astype(np.float32).astype(np.float64)
         return Rescale.of(product / node.output.grid.scale)
 
     def evaluate(self, node: Node, inputs: Sequence[Array]) -> list[Array]:
@@ -45,7 +41,8 @@ class Filter(Op):
             return [self.clamp.apply(self._sums(image, weights) + bias, node.output)]
         # float64 holds these sums exactly, and has a fast matrix product.
         sums = self._sums(_centred(node.inputs[0], image), _centred(node.inputs[1], weights))
-        steps = self.rescale(node).apply(sums.astype(np.int64) + bias)
+        rescale, biased = self.rescale(node), sums.astype(np.int64) + bias
+        steps = rescale.apply_wide(biased) if image.dtype == np.int16 else rescale.apply(biased)
         return [self.clamp.apply(steps + node.output.grid.zero_point, node.output)]
 
     def _shape(self, inputs: Sequence[Tensor], channel_axis: int) -> Shape:

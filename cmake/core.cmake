@@ -1,0 +1,39 @@
+# picoinfer_objects: the core, the adapters, the portable kernels and this architecture's own.
+
+set(csrc ${PROJECT_SOURCE_DIR}/csrc)
+file(GLOB sources CONFIGURE_DEPENDS
+  ${csrc}/core/*.c ${csrc}/adapters/*.c ${csrc}/kernels/*.c ${csrc}/kernels/portable/*.c)
+add_library(picoinfer_objects OBJECT ${sources})
+set_target_properties(picoinfer_objects PROPERTIES
+  C_STANDARD 99 C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON)
+target_compile_definitions(picoinfer_objects PRIVATE PINF_BUILTIN_KERNELS)
+if(NOT WIN32)
+  target_compile_definitions(picoinfer_objects PRIVATE
+    "PINF_API=__attribute__((visibility(\"default\")))")
+endif()
+# Contraction would let a float result depend on which copy of a loop computed it.
+target_compile_options(picoinfer_objects PRIVATE
+  -Wall -Wextra -ffp-contract=off -fno-trapping-math $<$<BOOL:${PICOINFER_WERROR}>:-Werror>)
+find_package(Threads REQUIRED)
+
+# Each folder of tuned kernels has a kernels.cmake, which decides whether it suits the compiler.
+function(picoinfer_use_kernels folder)
+  file(GLOB tuned CONFIGURE_DEPENDS ${csrc}/kernels/${folder}/*.c)
+  target_sources(picoinfer_objects PRIVATE ${tuned})
+  target_compile_definitions(picoinfer_objects PRIVATE "PINF_TUNED_KERNELS=\"${folder}/kernels.def\"")
+endfunction()
+
+# Compile the files that match a pattern with an extension's flags.
+function(picoinfer_kernel_flags pattern)
+  file(GLOB matching ${csrc}/kernels/${pattern})
+  set_source_files_properties(${matching} PROPERTIES COMPILE_OPTIONS "${ARGN}")
+endfunction()
+
+if(PICOINFER_TUNED)
+  include(CheckCCompilerFlag)
+  include(CheckSymbolExists)
+  file(GLOB kernel_builds CONFIGURE_DEPENDS ${csrc}/kernels/*/kernels.cmake)
+  foreach(kernel_build ${kernel_builds})
+    include(${kernel_build})
+  endforeach()
+endif()

@@ -1,0 +1,25 @@
+"""Write cffi's out-of-line declarations: write_ffi.py OUTPUT HEADER..."""
+
+import re
+import sys
+from pathlib import Path
+
+from cffi import FFI
+
+
+def declarations(header: Path) -> str:
+    text = re.sub(r"#ifdef __cplusplus.*?#endif", "", header.read_text(), flags=re.DOTALL)
+    return re.sub(r"^#.*$|\bPINF_API\b", "", text, flags=re.MULTILINE)
+
+
+def main() -> None:
+    output, *headers = sys.argv[1:]
+    ffi = FFI()
+    for header in sorted(map(Path, headers), key=lambda path: len(path.name)):
+        ffi.cdef(declarations(header))
+    ffi.set_source("picoinfer.runtime._ffi", None)
+    ffi.emit_python_code(output)
+
+
+if __name__ == "__main__":
+    main()

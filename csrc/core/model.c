@@ -1,0 +1,133 @@
+/* Opening a file, and what can be asked of it without RAM. */
+#include "model.h"
+
+#define KNOWN_FEATURES                                                                             \
+    ((uint32_t)(PINF_FEATURE_STREAM_INPUT | PINF_FEATURE_FAST_RAM | PINF_FEATURE_STREAM_WEIGHTS))
+
+static int check_header(const uint8_t *data, size_t size) {
+    const pinf_header *header = (const pinf_header *)(const void *)data;
+    if (size < sizeof header->magic || *(const uint32_t *)(const void *)data != PINF_FORMAT_MAGIC) {
+        return PINF_ERROR_NOT_A_MODEL;
+    }
+    if (size < sizeof *header) {
+        return PINF_ERROR_TRUNCATED;
+    }
+    if (header->version != PINF_FORMAT_VERSION || header->header_bytes != sizeof *header) {
+        return PINF_ERROR_VERSION;
+    }
+    if (header->metadata_bytes > size) {
+        return PINF_ERROR_TRUNCATED;
+    }
+    if (header->metadata_bytes < sizeof *header ||
+        header->checksum != pinf_checksum(data + PINF_FORMAT_CHECKED_FROM,
+                                          header->metadata_bytes - PINF_FORMAT_CHECKED_FROM)) {
+        return PINF_ERROR_CHECKSUM;
+    }
+    if (header->features & ~KNOWN_FEATURES) {
+        return PINF_ERROR_VERSION;
+    }
+    bool weights_in_memory = !(header->features & PINF_FEATURE_STREAM_WEIGHTS);
+    if (weights_in_memory && header->weights_bytes > size - header->metadata_bytes) {
+        return PINF_ERROR_TRUNCATED;
+    }
+    return PINF_OK;
+}
+
+int pinf_model_open(pinf_model *model, const void *data, size_t size) {
+    if (!model) {
+        return PINF_ERROR_ARGUMENT;
+    }
+    const pinf_model opened = {data, size};
+    *model = (pinf_model){NULL, 0};
+    if (!data) {
+        return PINF_ERROR_ARGUMENT;
+    }
+    if ((uintptr_t)data % PINF_ALIGNMENT) {
+        return PINF_ERROR_ALIGNMENT;
+    }
+    int status = check_header(data, size);
+    if (status == PINF_OK) {
+        status = pinf_validate(&opened);
+    }
+    if (status == PINF_OK) {
+        *model = opened;
+    }
+    return status;
+}
+
+/* A model that failed to open answers as an empty one. */
+static const pinf_header *header_if_open(const pinf_model *model) {
+    return model ? pinf_header_of(model) : NULL;
+}
+
+int pinf_model_verify(const pinf_model *model) {
+    const pinf_header *header = header_if_open(model);
+    if (!header) {
+        return PINF_ERROR_ARGUMENT;
+    }
+    if (header->weights_bytes > model->size - header->metadata_bytes) {
+        return PINF_ERROR_TRUNCATED;
+    }
+    const uint8_t *weights = model->data + header->metadata_bytes;
+    bool sound = pinf_checksum(weights, (size_t)header->weights_bytes) == header->weights_checksum;
+    return sound ? PINF_OK : PINF_ERROR_CHECKSUM;
+}
+
+size_t pinf_arena_bytes(const pinf_model *model, uint32_t threads) {
+    const pinf_header *header = header_if_open(model);
+    if (!header) {
+        return 0;
+    }
+    uint64_t bytes = header->ram_bytes;
+    if (threads > 1) {
+        uint64_t scratch = (uint64_t)header->scratch_bytes + 2 * PINF_CACHE_LINE;
+        bytes += scratch * (pinf_min(threads, PINF_MAX_THREADS) - 1) + PINF_CACHE_LINE;
+    }
+    return bytes == (size_t)bytes ? (size_t)bytes : SIZE_MAX;
+}
+
+size_t pinf_fast_bytes(const pinf_model *model) {
+    const pinf_header *header = header_if_open(model);
+    return header ? header->fast_bytes : 0;
+}
+
+uint32_t pinf_input_count(const pinf_model *model) {
+    const pinf_header *header = header_if_open(model);
+    return header ? header->inputs.count : 0;
+}
+
+uint32_t pinf_output_count(const pinf_model *model) {
+    const pinf_header *header = header_if_open(model);
+    return header ? header->outputs.count : 0;
+}
+
+uint32_t pinf_operator_count(const pinf_model *model) {
+    const pinf_header *header = header_if_open(model);
+    return header ? header->operators.count : 0;
+}
+
+static int describe(const pinf_model *model, const pinf_port *port, pinf_tensor_info *info) {
+    info->name = pinf_record(model, &pinf_header_of(model)->names, port->name);
+    info->type = (pinf_type)port->type;
+    info->rank = port->rank;
+    memcpy(info->shape, port->shape, sizeof info->shape);
+    info->bytes = (size_t)port->view.rows * port->view.row_bytes;
+    info->row_bytes = port->view.region == PINF_REGION_CALLBACK ? port->view.row_bytes : 0;
+    info->scale = port->scale;
+    info->zero_point = port->zero_point;
+    return PINF_OK;
+}
+
+int pinf_input_info(const pinf_model *model, uint32_t index, pinf_tensor_info *info) {
+    if (index >= pinf_input_count(model) || !info) {
+        return PINF_ERROR_ARGUMENT;
+    }
+    return describe(model, pinf_record(model, &pinf_header_of(model)->inputs, index), info);
+}
+
+int pinf_output_info(const pinf_model *model, uint32_t index, pinf_tensor_info *info) {
+    if (index >= pinf_output_count(model) || !info) {
+        return PINF_ERROR_ARGUMENT;
+    }
+    return describe(model, pinf_record(model, &pinf_header_of(model)->outputs, index), info);
+}

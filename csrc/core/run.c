@@ -1,0 +1,81 @@
+/* The stage loop. */
+#include "model.h"
+
+static void report_rows(const pinf_call *call, uint32_t index, uint32_t begin, uint32_t end) {
+    const pinf_config *config = call->config;
+    const pinf_operand *output = &call->operands[call->op->input_count];
+    if (output->rows != call->op->rows) {
+        /* An accumulating operator has its result only at the end. */
+        bool done = end == call->op->rows;
+        size_t bytes = done ? (size_t)output->ring_rows * output->row_bytes : 0;
+        config->observe(config->context, index, output->data, bytes);
+        return;
+    }
+    while (begin < end) {
+        uint32_t count = pinf_adjacent_rows(output, begin, end - begin);
+        config->observe(config->context, index, pinf_row(output, begin),
+                        (size_t)count * output->row_bytes);
+        begin += count;
+    }
+}
+
+/* Where `count` rows before `end` begin, within the operator's rows. */
+static uint32_t rows_back(const pinf_operator *op, int32_t end, uint32_t count) {
+    return end <= 0 || (uint32_t)end <= count ? 0 : pinf_min((uint32_t)end - count, op->rows);
+}
+
+static int fire(pinf_instance *instance, uint32_t index, const pinf_operator *op, int32_t end) {
+    const pinf_model *model = instance->model;
+    const pinf_config *config = instance->config;
+    pinf_window window = {rows_back(op, end, op->schedule.span), rows_back(op, end, 0),
+                          0, op->columns, 0, op->channels, NULL, NULL};
+    if (window.row_begin >= window.row_end) {
+        return PINF_OK;
+    }
+    window.scratch = pinf_address(model, config, op->scratch_region, op->scratch_offset);
+    if (op->panel_bytes) {
+        window.weights = model->data + pinf_header_of(model)->metadata_bytes + op->weights_offset;
+    }
+    pinf_call call;
+    pinf_bind(model, config, op, &call);
+    int status = pinf_share(instance, pinf_kernel_of(instance, index)->compute, &call, &window);
+    if (config->observe && status == PINF_OK) {
+        bool first = rows_back(op, end, op->schedule.advance) == 0 || op->schedule.lead == end;
+        uint32_t fresh = first ? window.row_begin : rows_back(op, end, op->schedule.advance);
+        report_rows(&call, index, fresh > window.row_begin ? fresh : window.row_begin, window.row_end);
+    }
+    return status;
+}
+
+static int run_stage(pinf_instance *instance, const pinf_stage *stage, uint32_t first) {
+    for (uint32_t step = 0; step < stage->steps; step++) {
+        for (uint32_t index = first; index < first + stage->operator_count; index++) {
+            const pinf_operator *op = pinf_operator_at(instance->model, index);
+            const pinf_schedule *schedule = &op->schedule;
+            uint32_t firing = schedule->period == 1 ? step : step / schedule->period;
+            if (step - firing * schedule->period != schedule->phase) {
+                continue;
+            }
+            int32_t end = (int32_t)((uint32_t)schedule->lead + firing * schedule->advance);
+            int status = fire(instance, index, op, end);
+            if (status != PINF_OK) {
+                return status;
+            }
+        }
+    }
+    return PINF_OK;
+}
+
+int pinf_run(pinf_instance *instance) {
+    if (!instance) {
+        return PINF_ERROR_ARGUMENT;
+    }
+    const pinf_section *stages = &pinf_header_of(instance->model)->stages;
+    int status = PINF_OK;
+    for (uint32_t i = 0, first = 0; i < stages->count && status == PINF_OK; i++) {
+        const pinf_stage *stage = pinf_record(instance->model, stages, i);
+        status = run_stage(instance, stage, first);
+        first += stage->operator_count;
+    }
+    return status;
+}

@@ -1,0 +1,47 @@
+/* Error codes in words. Firmware that never asks links none of this. */
+#include "kernel.h"
+
+const char *pinf_strerror(int status) {
+    switch (status) {
+    case PINF_OK:
+        return "no error";
+    case PINF_ERROR_ARGUMENT:
+        return "an argument is NULL or out of range";
+    case PINF_ERROR_ALIGNMENT:
+        return "the model or a RAM buffer is misaligned: start it at a multiple of PINF_ALIGNMENT";
+    case PINF_ERROR_NOT_A_MODEL:
+        return "this is not a .pinf file: make one with `picoinfer convert`";
+    case PINF_ERROR_VERSION:
+        return "the file needs a newer runtime, or its header is damaged: upgrade or convert again";
+    case PINF_ERROR_TRUNCATED:
+        return "the file is cut off: copy or convert it again";
+    case PINF_ERROR_CHECKSUM:
+        return "the file is damaged (wrong checksum): copy or convert it again";
+    case PINF_ERROR_MALFORMED:
+        return "the file's tables contradict each other: convert it again";
+    case PINF_ERROR_NO_KERNEL:
+        return "this build lacks a kernel that the model needs: pinf_missing_kernel names it";
+    case PINF_ERROR_ARENA:
+        return "the arena is too small: give it pinf_arena_bytes()";
+    case PINF_ERROR_FAST_RAM:
+        return "the fast RAM is missing or too small: give it pinf_fast_bytes()";
+    case PINF_ERROR_NO_CALLBACK:
+        return "the config lacks a callback that this model or thread count needs";
+    case PINF_ERROR_INPUT_ROWS:
+        return "read_rows could not deliver the input";
+    case PINF_ERROR_INDEX:
+        return "an index in the data is out of range";
+    case PINF_ERROR_CUSTOM:
+        return "a custom operator is missing or failed";
+    case PINF_ERROR_READ:
+        return "a read of the weights failed";
+    case PINF_ERROR_SHORT_READ:
+        return "a read of the weights ended short";
+    case PINF_ERROR_CORRUPT_READ:
+        return "a read of the weights came back corrupt (wrong checksum)";
+    case PINF_ERROR_WRONG_IMAGE:
+        return "the storage holds another model's weights: write this model's image to it";
+    default:
+        return "unknown error";
+    }
+}

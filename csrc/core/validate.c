@@ -1,0 +1,162 @@
+/* Proves that every offset and size in a file stays in bounds. Each operation's own check then
+ * compares its parameters with these views, so running needs no more checks. */
+#include "model.h"
+
+/* Keeps index arithmetic within 32 bits, signed or not. */
+#define MAX_EXTENT 0x7FFFFFFFu
+
+static bool within(uint64_t offset, uint64_t bytes, uint64_t limit) {
+    return offset <= limit && bytes <= limit - offset;
+}
+
+static bool sections_are_sound(const pinf_header *header) {
+    /* In the header's order. */
+    static const uint8_t record_bytes[] = {sizeof(pinf_port), sizeof(pinf_port), sizeof(pinf_stage),
+        sizeof(pinf_operator), sizeof(pinf_view), sizeof(pinf_read), 1, 1, 1, 1, 1};
+    const uint8_t *first = (const uint8_t *)header + offsetof(pinf_header, inputs);
+    for (uint32_t i = 0; i < sizeof record_bytes; i++) {
+        const pinf_section *section = (const pinf_section *)(const void *)first + i;
+        uint32_t alignment = record_bytes[i] % 8 ? 4 : 8;
+        bool stride_suits = record_bytes[i] == 1 ? section->stride == 1
+            : section->stride >= record_bytes[i] && (section->stride & (alignment - 1)) == 0;
+        if (!stride_suits || section->offset % PINF_FORMAT_ALIGNMENT ||
+            !within(section->offset, (uint64_t)section->count * section->stride,
+                    header->metadata_bytes)) {
+            return false;
+        }
+    }
+    return header->metadata_bytes % PINF_FORMAT_ALIGNMENT == 0;
+}
+
+/* The bytes are aligned, clear of the instance, and followed by the over-read allowance. */
+static bool in_region(const pinf_header *header, uint32_t region, uint32_t offset, uint64_t bytes,
+                      bool written) {
+    uint32_t limit = 0;
+    if (region == PINF_REGION_CONSTANTS && !written) {
+        limit = header->constants.count;
+    } else if (region == PINF_REGION_FAST) {
+        limit = header->fast_bytes;
+    } else if (region == PINF_REGION_ARENA &&
+               offset >= PINF_FORMAT_INSTANCE_BYTES + header->operators.count) {
+        limit = header->ram_bytes;
+    }
+    return offset % PINF_FORMAT_ALIGNMENT == 0 && bytes <= MAX_EXTENT &&
+           within(offset, bytes + PINF_FORMAT_OVERREAD_BYTES, limit);
+}
+
+static bool view_is_sound(const pinf_header *header, const pinf_view *view, bool written) {
+    return view->ring_rows >= 1 && view->ring_rows <= view->rows && view->rows <= MAX_EXTENT &&
+           in_region(header, view->region, view->offset,
+                     (uint64_t)view->ring_rows * view->row_bytes, written);
+}
+
+static bool port_is_sound(const pinf_header *header, const pinf_port *port, bool is_input) {
+    static const uint8_t type_bytes[] = {0, 4, 1, 1, 2, 4, 8, 1, 2, 4, 8};
+    if (port->name >= header->names.count || port->rank > PINF_MAX_RANK || port->type == 0 ||
+        port->type >= sizeof type_bytes) {
+        return false;
+    }
+    uint64_t bytes = type_bytes[port->type];
+    for (uint32_t axis = 0; axis < port->rank && bytes <= MAX_EXTENT; axis++) {
+        bytes *= port->shape[axis];
+    }
+    const pinf_view *view = &port->view;
+    if (bytes > MAX_EXTENT || bytes != (uint64_t)view->rows * view->row_bytes) {
+        return false;
+    }
+    if (view->region == PINF_REGION_CALLBACK) {
+        return is_input && bytes > 0;
+    }
+    return view->ring_rows == view->rows && view_is_sound(header, view, is_input);
+}
+
+static bool ports_are_sound(const pinf_model *model, const pinf_section *ports, bool is_input) {
+    for (uint32_t i = 0; i < ports->count; i++) {
+        if (!port_is_sound(pinf_header_of(model), pinf_record(model, ports, i), is_input)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool weights_are_sound(const pinf_header *header, const pinf_operator *op) {
+    if (op->panel_channels == 0 || op->panel_channels > MAX_EXTENT) {
+        return false;
+    }
+    uint64_t bytes = (uint64_t)pinf_panel_count(op, op->channels) * op->panel_bytes;
+    return bytes == 0 ||
+           (op->weights_offset % PINF_FORMAT_ALIGNMENT == 0 &&
+            within(op->weights_offset, bytes + PINF_FORMAT_OVERREAD_BYTES, header->weights_bytes));
+}
+
+/* The caller's read_rows trusts the rows that it is asked for. */
+static bool input_request_is_sound(const pinf_model *model, const pinf_operator *op) {
+    const pinf_header *header = pinf_header_of(model);
+    const pinf_read_input_params *params = pinf_record(model, &header->parameters, op->parameters_offset);
+    if (op->parameters_bytes < sizeof *params || params->input >= header->inputs.count) {
+        return false;
+    }
+    const pinf_port *port = pinf_record(model, &header->inputs, params->input);
+    const pinf_view *ring = pinf_record(model, &header->views, op->first_view);
+    return port->view.region == PINF_REGION_CALLBACK && port->view.rows == ring->rows &&
+           port->view.row_bytes == ring->row_bytes;
+}
+
+static bool operator_is_sound(const pinf_model *model, const pinf_operator *op) {
+    const pinf_header *header = pinf_header_of(model);
+    uint32_t operands = (uint32_t)op->input_count + op->output_count;
+    if (op->rows - 1 >= MAX_EXTENT || op->columns - 1 >= MAX_EXTENT ||
+        op->channels - 1 >= MAX_EXTENT || op->schedule.phase >= op->schedule.period ||
+        op->output_count == 0 || operands > PINF_FORMAT_MAX_OPERANDS ||
+        !within(op->first_view, operands, header->views.count) ||
+        op->parameters_offset % PINF_FORMAT_ALIGNMENT ||
+        !within(op->parameters_offset, op->parameters_bytes, header->parameters.count) ||
+        op->scratch_bytes > header->scratch_bytes ||
+        !in_region(header, op->scratch_region, op->scratch_offset, op->scratch_bytes, true) ||
+        !weights_are_sound(header, op)) {
+        return false;
+    }
+    for (uint32_t i = 0; i < operands; i++) {
+        const pinf_view *view = pinf_record(model, &header->views, op->first_view + i);
+        if (!view_is_sound(header, view, i >= op->input_count)) {
+            return false;
+        }
+    }
+    return op->opcode != pinf_opcode_read_input || input_request_is_sound(model, op);
+}
+
+static bool stages_are_sound(const pinf_model *model) {
+    const pinf_header *header = pinf_header_of(model);
+    uint32_t next = 0;
+    for (uint32_t i = 0; i < header->stages.count; i++) {
+        const pinf_stage *stage = pinf_record(model, &header->stages, i);
+        if (stage->operator_count > header->operators.count - next) {
+            return false;
+        }
+        /* A loop that outlasts all its operators' rows would only spin. */
+        uint64_t useful_steps = 0;
+        for (uint32_t end = next + stage->operator_count; next < end; next++) {
+            const pinf_operator *op = pinf_operator_at(model, next);
+            if (!operator_is_sound(model, op)) {
+                return false;
+            }
+            useful_steps += (uint64_t)(op->rows + UINT16_MAX) * op->schedule.period;
+        }
+        if (stage->steps > useful_steps) {
+            return false;
+        }
+    }
+    return next == header->operators.count;
+}
+
+int pinf_validate(const pinf_model *model) {
+    const pinf_header *header = pinf_header_of(model);
+    const pinf_section *names = &header->names;
+    bool sound =
+        sections_are_sound(header) && names->count > 0 &&
+        *(const char *)pinf_record(model, names, names->count - 1) == '\0' &&
+        in_region(header, PINF_REGION_ARENA, header->state_offset, header->state.count, true) &&
+        ports_are_sound(model, &header->inputs, true) &&
+        ports_are_sound(model, &header->outputs, false) && stages_are_sound(model);
+    return sound ? PINF_OK : PINF_ERROR_MALFORMED;
+}

@@ -1,0 +1,5 @@
+"""RV32IMC."""
+
+from .target import Target
+
+TARGET = Target("rv32", megahertz=160)
