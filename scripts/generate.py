@@ -19,7 +19,9 @@ NOTICE = "Generated from runtime/schema by `make generate`. Do not edit."
 
 def declared(module: ModuleType, base: type) -> list[type]:
     classes = [item for item in vars(module).values() if isinstance(item, type)]
-    return [item for item in classes if issubclass(item, base) and item.__module__ == module.__name__]
+    return [
+        item for item in classes if issubclass(item, base) and item.__module__ == module.__name__
+    ]
 
 
 def summary(item: object) -> str:
@@ -37,7 +39,9 @@ def c_member(name: str, item: Member) -> str:
 
 def c_enum(enum: type[Enum]) -> str:
     prefix = f"PINF_{snake_case(enum.__name__).upper()}"
-    values = "".join(f"{prefix}_{name} = {item.value},\n" for name, item in enum.__members__.items())
+    values = "".join(
+        f"{prefix}_{name} = {item.value},\n" for name, item in enum.__members__.items()
+    )
     return f"/* {summary(enum)} */\nenum {{\n{values}}};\n"
 
 
@@ -45,8 +49,10 @@ def c_record(record: type[Record]) -> str:
     if not record.layout():
         return ""
     name = c_type(record)
-    members = "".join(f"{c_member(key, item)}; /* {item.doc} */\n" for key, _, item in record.layout())
-    size_check = f"typedef char {name}_size[sizeof({name}) == {record.size()} ? 1 : -1];\n"
+    members = "".join(
+        f"{c_member(key, item)}; /* {item.doc} */\n" for key, _, item in record.layout()
+    )
+    size_check = f"typedef char {name}_size[sizeof({name}) == {record.packed_size()} ? 1 : -1];\n"
     return f"/* {summary(record)} */\ntypedef struct {{\n{members}}} {name};\n{size_check}"
 
 
@@ -79,11 +85,13 @@ def c_family(module: ModuleType) -> str:
 
 def c_operations() -> str:
     rows = "".join(
-        f" \\\n    X({opcode}, {operation.snake_name()}, {operation.size()})"
+        f" \\\n    X({opcode}, {operation.snake_name()}, {operation.packed_size()})"
         for opcode, operation in all_operations().items()
     )
     comment = "/* X(opcode, name, bytes of parameters) for every operation. */"
-    table = f"{comment}\n// clang-format off\n#define PINF_OPERATIONS(X){rows}\n// clang-format on\n"
+    table = (
+        f"{comment}\n// clang-format off\n#define PINF_OPERATIONS(X){rows}\n// clang-format on\n"
+    )
     return c_file("operations", [f'"{short_name(module)}.h"' for module in families()], [table])
 
 
@@ -94,8 +102,13 @@ def manual_section(module: ModuleType) -> str:
         lines.append(f"**{enum.__name__}.** {summary(enum)} {values}.\n")
     for record in declared(module, Record):
         opcode = f"opcode {record.opcode}, " if "opcode" in vars(record) else ""
-        lines.append(f"### {record.__name__} ({opcode}{record.size()} bytes)\n\n{summary(record)}\n")
-        rows = [f"| {at} | `{c_member(key, item)}` | {item.doc} |\n" for key, at, item in record.layout()]
+        lines.append(
+            f"### {record.__name__} ({opcode}{record.packed_size()} bytes)\n\n{summary(record)}\n"
+        )
+        rows = [
+            f"| {at} | `{c_member(key, item)}` | {item.doc} |\n"
+            for key, at, item in record.layout()
+        ]
         if rows:
             lines.append("| offset | member | meaning |\n|--:|---|---|\n" + "".join(rows))
     return "\n".join(lines)
@@ -106,7 +119,9 @@ def generated_files() -> dict[Path, str]:
     folder = ROOT / "csrc" / "core" / "format"
     files = {folder / f"{short_name(module)}.h": c_family(module) for module in modules}
     files[folder / "operations.h"] = c_operations()
-    opening = f"<!-- {NOTICE} -->\n# Format records\n\n[format.md](format.md) explains the file.\n\n"
+    opening = (
+        f"<!-- {NOTICE} -->\n# Format records\n\n[format.md](format.md) explains the file.\n\n"
+    )
     files[ROOT / "docs" / "format-records.md"] = opening + "\n".join(map(manual_section, modules))
     return files
 

@@ -77,7 +77,9 @@ def _is_single_tap(slide: Slide) -> bool:
     return slide.size == 1 and slide.before == slide.after == 0
 
 
-def _float_filter(op: Filter, node: Node, weights: Array, recipe: Recipe) -> tuple[Operation, Weights]:
+def _float_filter(
+    op: Filter, node: Node, weights: Array, recipe: Recipe
+) -> tuple[Operation, Weights]:
     if any(tensor.dtype != np.float32 for tensor in node.inputs):
         raise GraphError("a float convolution needs a float32 input, weights and bias")
     params = spatial.FloatFilter(geometry(op.window, node.inputs[0]), op.clamp.low, op.clamp.high)
@@ -85,11 +87,19 @@ def _float_filter(op: Filter, node: Node, weights: Array, recipe: Recipe) -> tup
     return kind(params), pack_panels([node.inputs[2].value], weights, recipe)
 
 
-def _integer_filter(op: Filter, node: Node, weights: Array, recipe: Recipe) -> tuple[Operation, Weights]:
+def _integer_filter(
+    op: Filter, node: Node, weights: Array, recipe: Recipe
+) -> tuple[Operation, Weights]:
     image, stored, bias = node.inputs
     is_wide = image.dtype == np.int16
-    if image.dtype not in (np.int8, np.int16) or node.output.dtype != image.dtype or stored.dtype != np.int8:
-        raise GraphError(f"no kernel convolves {image.dtype} by {stored.dtype} into {node.output.dtype}")
+    if (
+        image.dtype not in (np.int8, np.int16)
+        or node.output.dtype != image.dtype
+        or stored.dtype != np.int8
+    ):
+        raise GraphError(
+            f"no kernel convolves {image.dtype} by {stored.dtype} into {node.output.dtype}"
+        )
     if len(set(stored.grid.zero_points)) > 1 or (is_wide and image.grid.zero_point):
         raise GraphError("weights need one zero point, and a 16-bit input needs 0")
     weight_zero, input_zero = stored.grid.zero_points[0], image.grid.zero_point

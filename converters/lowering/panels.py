@@ -12,7 +12,9 @@ from ...runtime.schema.record import round_up
 from .call import Weights
 
 
-def pack_panels(headers: Sequence[Array], weights: Array, recipe: Recipe, filler: int = 0) -> Weights:
+def pack_panels(
+    headers: Sequence[Array], weights: Array, recipe: Recipe, filler: int = 0
+) -> Weights:
     """`weights` is [channels, depth]; each header has a value for each channel.
 
     `filler` is the stored weight that counts as zero.

@@ -28,7 +28,9 @@ def lower_average_pool(op: AveragePool, node: Node, target: Target) -> list[Call
     if node.output.dtype == np.float32:
         return [_mean_call(node, spatial.MeanF32(op.clamp.low, op.clamp.high))]
     low, high = _integer_bounds(op.clamp, node)
-    return [_integer_mean_call(node, spatial.IntegerMean(divisor=op.window.taps, low=low, high=high))]
+    return [
+        _integer_mean_call(node, spatial.IntegerMean(divisor=op.window.taps, low=low, high=high))
+    ]
 
 
 @lowers(GlobalMean)

@@ -141,11 +141,13 @@ static void *port_address(const pinf_instance *instance, const pinf_section *por
 }
 
 void *pinf_input(pinf_instance *instance, uint32_t index) {
-    return instance ? port_address(instance, &pinf_header_of(instance->model)->inputs, index) : NULL;
+    return instance ? port_address(instance, &pinf_header_of(instance->model)->inputs, index)
+                    : NULL;
 }
 
 const void *pinf_output(const pinf_instance *instance, uint32_t index) {
-    return instance ? port_address(instance, &pinf_header_of(instance->model)->outputs, index) : NULL;
+    return instance ? port_address(instance, &pinf_header_of(instance->model)->outputs, index)
+                    : NULL;
 }
 
 const char *pinf_kernel_name(const pinf_instance *instance, uint32_t operator_index) {

@@ -61,7 +61,7 @@ enum {
     PINF_LARGE_SCALE = 1 << 6,      /* some channel's shift is above -2: a scale of 1/4 or more */
     PINF_UNALIGNED_DEPTH = 1 << 7,  /* input channels are no multiple of 4 */
     PINF_SUB_BYTE_WEIGHTS = 1 << 8, /* a tuned kernel gets these only if it needs this trait */
-    PINF_SHORT_SCRATCH = 1 << 9     /* less than 12 patches of 16-bit values: see platforms/targets */
+    PINF_SHORT_SCRATCH = 1 << 9 /* less than 12 patches of 16-bit values: see platforms/targets */
 };
 
 /* Gives the operator's traits, or PINF_ERROR_MALFORMED. */
@@ -95,10 +95,19 @@ struct pinf_kernel_table {
 };
 
 /* A table's row. Each ISA lists its kernels in a kernels.def, best first, as PINF_KERNEL(...). */
-#define PINF_KERNEL_ROW(function, operation, features, panel_channels, depth_group, needs, refuses) \
-    {#function, pinf_check_##operation, function, pinf_opcode_##operation,                          \
-     pinf_params_bytes_##operation, features, panel_channels, depth_group, needs, refuses},
-#define PINF_PORTABLE_ROW(operation)                                                                \
+#define PINF_KERNEL_ROW(function, operation, features, panel_channels, depth_group, needs,         \
+                        refuses)                                                                   \
+    {#function,                                                                                    \
+     pinf_check_##operation,                                                                       \
+     function,                                                                                     \
+     pinf_opcode_##operation,                                                                      \
+     pinf_params_bytes_##operation,                                                                \
+     features,                                                                                     \
+     panel_channels,                                                                               \
+     depth_group,                                                                                  \
+     needs,                                                                                        \
+     refuses},
+#define PINF_PORTABLE_ROW(operation)                                                               \
     PINF_KERNEL_ROW(pinf_##operation##_portable, operation, 0, 0, 0, 0, 0)
 
 extern const pinf_kernel_table pinf_builtin_kernels;

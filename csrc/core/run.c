@@ -27,8 +27,14 @@ static uint32_t rows_back(const pinf_operator *op, int32_t end, uint32_t count) 
 static int fire(pinf_instance *instance, uint32_t index, const pinf_operator *op, int32_t end) {
     const pinf_model *model = instance->model;
     const pinf_config *config = instance->config;
-    pinf_window window = {rows_back(op, end, op->schedule.span), rows_back(op, end, 0),
-                          0, op->columns, 0, op->channels, NULL, NULL};
+    pinf_window window = {rows_back(op, end, op->schedule.span),
+                          rows_back(op, end, 0),
+                          0,
+                          op->columns,
+                          0,
+                          op->channels,
+                          NULL,
+                          NULL};
     if (window.row_begin >= window.row_end) {
         return PINF_OK;
     }
@@ -40,9 +46,7 @@ static int fire(pinf_instance *instance, uint32_t index, const pinf_operator *op
     pinf_bind(model, config, op, &call);
     int status = pinf_share(instance, pinf_kernel_of(instance, index)->compute, &call, &window);
     if (config->observe && status == PINF_OK) {
-        bool first = rows_back(op, end, op->schedule.advance) == 0 || op->schedule.lead == end;
-        uint32_t fresh = first ? window.row_begin : rows_back(op, end, op->schedule.advance);
-        report_rows(&call, index, fresh > window.row_begin ? fresh : window.row_begin, window.row_end);
+        report_rows(&call, index, rows_back(op, end, op->schedule.advance), window.row_end);
     }
     return status;
 }

@@ -11,14 +11,24 @@ static bool within(uint64_t offset, uint64_t bytes, uint64_t limit) {
 
 static bool sections_are_sound(const pinf_header *header) {
     /* In the header's order. */
-    static const uint8_t record_bytes[] = {sizeof(pinf_port), sizeof(pinf_port), sizeof(pinf_stage),
-        sizeof(pinf_operator), sizeof(pinf_view), sizeof(pinf_read), 1, 1, 1, 1, 1};
+    static const uint8_t record_bytes[] = {sizeof(pinf_port),
+                                           sizeof(pinf_port),
+                                           sizeof(pinf_stage),
+                                           sizeof(pinf_operator),
+                                           sizeof(pinf_view),
+                                           sizeof(pinf_read),
+                                           1,
+                                           1,
+                                           1,
+                                           1,
+                                           1};
     const uint8_t *first = (const uint8_t *)header + offsetof(pinf_header, inputs);
     for (uint32_t i = 0; i < sizeof record_bytes; i++) {
         const pinf_section *section = (const pinf_section *)(const void *)first + i;
         uint32_t alignment = record_bytes[i] % 8 ? 4 : 8;
         bool stride_suits = record_bytes[i] == 1 ? section->stride == 1
-            : section->stride >= record_bytes[i] && (section->stride & (alignment - 1)) == 0;
+                                                 : section->stride >= record_bytes[i] &&
+                                                       (section->stride & (alignment - 1)) == 0;
         if (!stride_suits || section->offset % PINF_FORMAT_ALIGNMENT ||
             !within(section->offset, (uint64_t)section->count * section->stride,
                     header->metadata_bytes)) {
@@ -92,7 +102,8 @@ static bool weights_are_sound(const pinf_header *header, const pinf_operator *op
 /* The caller's read_rows trusts the rows that it is asked for. */
 static bool input_request_is_sound(const pinf_model *model, const pinf_operator *op) {
     const pinf_header *header = pinf_header_of(model);
-    const pinf_read_input_params *params = pinf_record(model, &header->parameters, op->parameters_offset);
+    const pinf_read_input_params *params =
+        pinf_record(model, &header->parameters, op->parameters_offset);
     if (op->parameters_bytes < sizeof *params || params->input >= header->inputs.count) {
         return false;
     }

@@ -29,7 +29,9 @@ class Cpu(Target):
             return Recipe(8 if is_float else 16, 1, 0, cycles, unpacking)
         patch = round_up(shape.depth, _SCRATCH_DEPTH_MULTIPLE) * (4 if is_float else 2)
         scratch = max(_SCRATCH_PIXELS * patch, _LEAST_SCRATCH)
-        cycles = shape.macs / (15 if is_float else 26) + shape.outputs / 3 + shape.pixels * patch / 16
+        cycles = (
+            shape.macs / (15 if is_float else 26) + shape.outputs / 3 + shape.pixels * patch / 16
+        )
         # Each firing streams the weights in from the last-level cache.
         fetching = shape.depth * shape.output_channels * shape.element_bytes / 64
         return Recipe(8, 1 if is_float else 4, scratch, cycles, fetching, _TILE_PIXELS // 3)

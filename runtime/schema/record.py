@@ -38,7 +38,7 @@ class Member:
 
     @property
     def element_size(self) -> int:
-        return self.alignment if isinstance(self.kind, str) else self.kind.size()
+        return self.alignment if isinstance(self.kind, str) else self.kind.packed_size()
 
     def pack(self, value: Any) -> bytes:
         values = [value] if self.count is None else list(value)
@@ -98,7 +98,7 @@ class Record:
 
     @classmethod
     @cache
-    def size(cls) -> int:
+    def packed_size(cls) -> int:
         ends = (at + item.element_size * (item.count or 1) for _, at, item in cls.layout())
         return round_up(max(ends, default=0), cls.alignment())
 
@@ -107,7 +107,7 @@ class Record:
         packed = b""
         for name, offset, item in self.layout():
             packed = packed.ljust(offset, b"\0") + item.pack(getattr(self, name))
-        return packed.ljust(self.size(), b"\0")
+        return packed.ljust(self.packed_size(), b"\0")
 
     @classmethod
     def unpack(cls, data: bytes | memoryview, offset: int = 0) -> Self:

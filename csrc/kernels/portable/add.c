@@ -19,7 +19,8 @@ int pinf_check_add_i8(const pinf_call *call) {
 }
 
 PINF_INLINE int32_t scaled(int32_t value, const pinf_scale *scale) {
-    return pinf_rounding_shift(pinf_high_product(value, scale->multiplier), (uint32_t)-scale->shift);
+    return pinf_rounding_shift(pinf_high_product(value, scale->multiplier),
+                               (uint32_t)-scale->shift);
 }
 
 int pinf_add_i8_portable(const pinf_call *call, const pinf_window *window) {
@@ -29,8 +30,9 @@ int pinf_add_i8_portable(const pinf_call *call, const pinf_window *window) {
         const int8_t *right = pinf_row(&call->operands[1], y);
         int8_t *output = pinf_row(&call->operands[2], y);
         for (uint32_t x = window->column_begin; x < window->column_end; x++) {
-            int32_t sum = scaled((left[x] - add.input_zero_points[0]) * (1 << 20), &add.input_scales[0]) +
-                          scaled((right[x] - add.input_zero_points[1]) * (1 << 20), &add.input_scales[1]);
+            int32_t sum =
+                scaled((left[x] - add.input_zero_points[0]) * (1 << 20), &add.input_scales[0]) +
+                scaled((right[x] - add.input_zero_points[1]) * (1 << 20), &add.input_scales[1]);
             int32_t value = scaled(sum, &add.output_scale) + add.output_zero_point;
             output[x] = (int8_t)pinf_clamp(value, add.low, add.high);
         }

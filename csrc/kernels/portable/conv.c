@@ -110,7 +110,8 @@ PINF_INLINE int convolve(const pinf_call *call, const pinf_window *window, uint3
                 channel_weights weights = weights_of(call, window, c);
                 size_t index = (size_t)x * call->op->channels + c;
                 if (bytes == sizeof(float)) {
-                    finish_float(call->params, float_dot(call->params, &weights, patch), row, index);
+                    finish_float(call->params, float_dot(call->params, &weights, patch), row,
+                                 index);
                 } else {
                     int64_t sum = integer_dot(call->params, &weights, patch, bytes);
                     finish_integer(call->params, &weights, sum, bytes, row, index);

@@ -32,7 +32,8 @@ static bool slide_is_sound(const pinf_slide *slide, uint32_t outputs) {
 
 /* Every window is of this size, and reaches at most size / 2 outside the input. */
 static bool is_plain(const pinf_slide *slide, uint32_t size, uint32_t outputs, uint32_t inputs) {
-    return slide->size == size && (size == 1 || slide->dilation == 1) && slide->before <= size / 2 &&
+    return slide->size == size && (size == 1 || slide->dilation == 1) &&
+           slide->before <= size / 2 &&
            (outputs - 1) * slide->stride + size - slide->before <= inputs + size / 2;
 }
 
@@ -55,7 +56,8 @@ int pinf_check_geometry(const pinf_call *call, const pinf_geometry *geometry,
         return PINF_ERROR_MALFORMED;
     }
     int traits = has_plain_window(call, geometry, 1) ? PINF_POINTWISE : 0;
-    traits |= has_plain_window(call, geometry, 3) && geometry->columns.stride <= 2 ? PINF_WINDOW_3X3 : 0;
+    traits |=
+        has_plain_window(call, geometry, 3) && geometry->columns.stride <= 2 ? PINF_WINDOW_3X3 : 0;
     traits |= op->rows == 1 && op->columns == 1 ? PINF_SINGLE_PIXEL : 0;
     traits |= geometry->rows.dilation > 1 || geometry->columns.dilation > 1 ? PINF_DILATED : 0;
     traits |= geometry->input_channels % 4 ? PINF_UNALIGNED_DEPTH : 0;

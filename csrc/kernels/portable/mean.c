@@ -4,10 +4,11 @@
 static int check_mean(const pinf_call *call, uint32_t bytes) {
     const pinf_operator *op = call->op;
     bool sums_apart = bytes != sizeof(float);
-    bool sound = pinf_has_operands(call, 1, 1 + sums_apart) &&
-                 pinf_has_rows(&call->operands[0], op->rows, (uint64_t)op->columns * op->channels * bytes) &&
-                 pinf_is_whole(&call->operands[1], (uint64_t)op->channels * bytes) &&
-                 (!sums_apart || pinf_is_whole(&call->operands[2], (uint64_t)op->channels * 4));
+    bool sound =
+        pinf_has_operands(call, 1, 1 + sums_apart) &&
+        pinf_has_rows(&call->operands[0], op->rows, (uint64_t)op->columns * op->channels * bytes) &&
+        pinf_is_whole(&call->operands[1], (uint64_t)op->channels * bytes) &&
+        (!sums_apart || pinf_is_whole(&call->operands[2], (uint64_t)op->channels * 4));
     return sound ? 0 : PINF_ERROR_MALFORMED;
 }
 
@@ -34,7 +35,8 @@ PINF_INLINE int integer_mean(const pinf_call *call, const pinf_window *window, u
         const uint8_t *pixel = pinf_row(&call->operands[0], y);
         for (uint32_t x = 0; x < call->op->columns; x++, pixel += call->op->channels * bytes) {
             for (size_t c = begin; c < end; c++) {
-                int32_t value = bytes == 1 ? (int8_t)pixel[c] : ((const int16_t *)(const void *)pixel)[c];
+                int32_t value =
+                    bytes == 1 ? (int8_t)pixel[c] : ((const int16_t *)(const void *)pixel)[c];
                 sums[c] = pinf_wrapping_add(sums[c], value);
             }
         }

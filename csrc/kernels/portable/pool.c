@@ -23,8 +23,9 @@ PINF_INLINE void take_tap(block *totals, const void *values, uint32_t count, uin
         } else {
             int32_t value = bytes == 1 ? ((const int8_t *)values)[i] : ((const int16_t *)values)[i];
             int32_t total = totals->whole[i];
-            totals->whole[i] = !greatest ? pinf_wrapping_add(total, value)
-                               : first || value > total ? value : total;
+            totals->whole[i] = !greatest                ? pinf_wrapping_add(total, value)
+                               : first || value > total ? value
+                                                        : total;
         }
     }
 }
@@ -40,7 +41,8 @@ PINF_INLINE void store(const void *params, const block *totals, int32_t divisor,
             ((float *)output)[i] = value > real->high ? real->high : value;
             continue;
         }
-        int32_t value = divisor > 1 ? pinf_rounding_divide(totals->whole[i], divisor) : totals->whole[i];
+        int32_t value =
+            divisor > 1 ? pinf_rounding_divide(totals->whole[i], divisor) : totals->whole[i];
         value = pinf_clamp(value, whole->low, whole->high);
         if (bytes == 1) {
             ((int8_t *)output)[i] = (int8_t)value;
@@ -74,7 +76,8 @@ PINF_INLINE int pool(const pinf_call *call, const pinf_window *window, uint32_t 
     for (uint32_t y = window->row_begin; y < window->row_end; y++) {
         for (uint32_t x = window->column_begin; x < window->column_end; x++) {
             for (uint32_t c = window->channel_begin; c < window->channel_end; c += BLOCK) {
-                pool_block(call, y, x, c, pinf_min(window->channel_end - c, BLOCK), bytes, greatest);
+                pool_block(call, y, x, c, pinf_min(window->channel_end - c, BLOCK), bytes,
+                           greatest);
             }
         }
     }

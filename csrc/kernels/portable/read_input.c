@@ -2,7 +2,8 @@
 #include "../../core/kernel.h"
 
 int pinf_check_read_input(const pinf_call *call) {
-    if (!pinf_has_operands(call, 0, 1) || call->operands[0].rows != call->op->rows || call->op->split) {
+    if (!pinf_has_operands(call, 0, 1) || call->operands[0].rows != call->op->rows ||
+        call->op->split) {
         return PINF_ERROR_MALFORMED;
     }
     return call->config->read_rows ? 0 : PINF_ERROR_NO_CALLBACK;

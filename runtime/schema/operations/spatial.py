@@ -1,4 +1,4 @@
-"""Convolution, pooling, addition and input rows: opcodes 1 to 31."""
+"""Convolution, pooling, addition, input rows and state: opcodes 1 to 31."""
 
 from __future__ import annotations
 
@@ -227,3 +227,10 @@ class AddI8(Operation):
     output_zero_point: int = member("int8_t", "added last")
     low: int = member("int8_t", "the least output")
     high: int = member("int8_t", "the greatest output")
+
+
+@dataclass(frozen=True)
+class KeepState(Operation):
+    """Copies a whole tensor, to or from the state."""
+
+    opcode: ClassVar[int] = 18

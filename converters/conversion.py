@@ -1,0 +1,92 @@
+"""The pipeline from a source model to a `.pinf` file."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ..graph import Graph, GraphError
+from ..platforms.targets import Target, find_target
+from ..runtime import ConversionError
+from ..runtime.files import write_atomically
+from ..runtime.report import LayerReport, Report
+from .budget import SMALLEST, Budget, plan_memory
+from .importers import import_model
+from .importers.options import ImportOptions
+from .passes import optimize
+from .planner.plan import Plan
+from .planner.verifier import verify_plan
+from .sizes import parse_size
+from .writer import write_file
+
+# Layer names only label reports, and files for microcontrollers are tight.
+_LONGEST_LAYER_NAME = 48
+
+
+@dataclass(frozen=True)
+class Conversion:
+    """A converted model. `Model(conversion.data)` runs it without a file."""
+
+    data: memoryview = field(repr=False)
+    # What the converter assumed or changed that the user should know.
+    notes: tuple[str, ...] = ()
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the file whole, or leave what was there."""
+        write_atomically(Path(path), self.data)
+
+
+def convert(
+    model: str | os.PathLike[str],
+    *,
+    target: str = "cpu",
+    ram: int | str | None = None,
+    fast_ram: int | str | None = None,
+    stream_input: bool = False,
+    shape: Mapping[str, Sequence[int]] | None = None,
+    io_layout: str | None = None,
+    custom_ops: Any = (),
+) -> Conversion:
+    """Convert a TFLite or ONNX model. The keywords are the flags of `picoinfer convert`."""
+    path = Path(model)
+    chip = find_target(target)
+    budget = Budget(_ram(ram), parse_size(fast_ram, "--fast-ram") if fast_ram else 0, stream_input)
+    shapes = {name: tuple(dimensions) for name, dimensions in (shape or {}).items()}
+    try:
+        graph = import_model(path, ImportOptions(shapes=shapes, custom_ops=custom_ops))
+        graph = optimize(graph, io_layout=io_layout)
+        return compile_graph(graph, chip, budget, path.name)
+    except GraphError as error:
+        raise ConversionError(f"{path.name} cannot be converted: {error}.") from None
+
+
+def compile_graph(graph: Graph, target: Target, budget: Budget, name: str = "The model") -> Conversion:
+    """Plan, verify and write a graph that the passes have been over."""
+    plan = plan_memory(graph, target, budget, name)
+    verify_plan(plan)
+    data = write_file(plan, target, _report(plan, target))
+    return Conversion(memoryview(data).toreadonly(), graph.notes)
+
+
+def _ram(ram: int | str | None) -> int | None:
+    if ram is None:
+        return None
+    return SMALLEST if str(ram).strip().lower() == "min" else parse_size(ram, "--ram")
+
+
+def _report(plan: Plan, target: Target) -> Report:
+    layers = (
+        LayerReport(_short_name(item.call.name), item.call.outputs[0].tensor.shape, item.call.macs)
+        for item in plan.calls
+    )
+    curve = tuple((point.ram_bytes, point.cycles) for point in plan.curve)
+    return Report(target.name, target.megahertz, plan.program.macs, tuple(layers), curve)
+
+
+def _short_name(name: str) -> str:
+    """TFLite joins the names of fused nodes with semicolons; the first says enough."""
+    first = name.partition(";")[0] or name
+    return first if len(first) <= _LONGEST_LAYER_NAME else "..." + first[3 - _LONGEST_LAYER_NAME :]

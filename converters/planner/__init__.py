@@ -1,0 +1,1 @@
+"""Stages, rings of rows and offsets for a RAM budget."""

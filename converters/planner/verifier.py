@@ -1,0 +1,141 @@
+"""Proves that a plan never overwrites bytes that are still wanted.
+
+It shares no logic with the planner: it replays the stage loop as the C core runs it, and tracks
+which bytes of which tensor every address holds.
+"""
+
+from __future__ import annotations
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
+
+from ...graph import Tensor
+from ...runtime.schema.container import Format, Region
+from ..lowering.call import Operand
+from .plan import Plan, PlannedCall
+
+
+class PlanError(AssertionError):
+    """A fault in the planner, never in the user's input."""
+
+
+@dataclass(frozen=True)
+class _Run:
+    """Adjacent bytes of `owner`, from its own offset `origin` on."""
+
+    owner: Hashable
+    origin: int
+    region: Region
+    address: int
+    size: int
+
+
+class _Memory:
+    """One region, as intervals that each hold an owner at a fixed displacement."""
+
+    def __init__(self, first: int, end: int) -> None:
+        self._first, self._end = first, end
+        self._starts = [0]
+        self._tags: list[Hashable] = [None]
+
+    def write(self, run: _Run) -> None:
+        begin, end = run.address, run.address + run.size
+        if begin < self._first or end > self._end:
+            raise PlanError(f"{run} lies outside its region")
+        low, high = bisect_left(self._starts, begin), bisect_right(self._starts, end)
+        self._tags[low:high] = [(run.owner, run.origin - begin), self._tags[high - 1]]
+        self._starts[low:high] = [begin, end]
+
+    def holds(self, run: _Run) -> bool:
+        low = bisect_right(self._starts, run.address) - 1
+        high = bisect_left(self._starts, run.address + run.size)
+        return all(tag == (run.owner, run.origin - run.address) for tag in self._tags[low:high])
+
+
+class _Replay:
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        instance = Format.INSTANCE_BYTES + len(plan.calls)
+        self._memories = {
+            Region.ARENA: _Memory(instance, plan.ram_bytes - Format.OVERREAD_BYTES),
+            Region.FAST: _Memory(0, plan.fast_bytes - Format.OVERREAD_BYTES),
+        }
+
+    def run(self) -> None:
+        program = self._plan.program
+        states = [state.current for state in program.states]
+        given = [port.buffer for port in program.inputs if port.streamed_rows is None] + states
+        self._write([run for tensor in given for run in self._whole(tensor)], "the start")
+        for stage in self._plan.stages:
+            done = [0] * len(stage.calls)
+            for step in range(stage.steps):
+                for position, planned in enumerate(stage.calls):
+                    done[position] = self._step(planned, step, done[position])
+            if done != [planned.call.rows for planned in stage.calls]:
+                raise PlanError(f"the stage of {stage.calls[0].call.name!r} ends too early")
+        results = [port.buffer for port in program.outputs] + states
+        self._expect([run for tensor in results for run in self._whole(tensor)], "the end")
+
+    def _step(self, planned: PlannedCall, step: int, done: int) -> int:
+        schedule, call = planned.schedule, planned.call
+        firing, phase = divmod(step, schedule.period)
+        end = schedule.lead + firing * schedule.advance
+        rows = range(max(end - schedule.span, 0), min(end, call.rows))
+        if phase != schedule.phase or not rows:
+            return done
+        if rows.start > done:
+            raise PlanError(f"{call.name!r} skips rows")
+        self._fire(planned, rows)
+        return rows.stop
+
+    def _fire(self, planned: PlannedCall, rows: range) -> None:
+        call = planned.call
+        reads = [run for operand in call.inputs for run in self._runs(operand, rows)]
+        writes = [run for operand in call.outputs for run in self._runs(operand, rows)]
+        gathered = [item.tensor for item in call.outputs if item.reach is None and rows.start > 0]
+        self._expect(reads + [run for tensor in gathered for run in self._whole(tensor)], call.name)
+        if call.in_place:
+            first = list(self._runs(call.outputs[0], rows))
+            taken = {(run.region, run.address, run.size) for run in first}
+            reads = [run for run in reads if (run.region, run.address, run.size) not in taken]
+        if call.scratch_bytes:
+            scratch = planned.scratch
+            writes.append(_Run("scratch", 0, scratch.region, scratch.offset, call.scratch_bytes))
+        self._write(writes, call.name)
+        self._expect(reads, call.name)
+
+    def _write(self, runs: list[_Run], when: str) -> None:
+        for run in runs:
+            self._memories[run.region].write(run)
+        self._expect(runs, when)
+
+    def _expect(self, runs: list[_Run], when: str) -> None:
+        for run in runs:
+            if not self._memories[run.region].holds(run):
+                raise PlanError(f"at {when!r}, {run} is missing or overwritten")
+
+    def _whole(self, tensor: Tensor) -> Iterator[_Run]:
+        if not tensor.is_constant and tensor.nbytes:
+            place = self._plan.places[tensor]
+            if place.ring_rows is not None:
+                raise PlanError(f"{tensor.name!r} is wanted whole, but is a ring")
+            yield _Run(tensor, 0, place.region, place.offset, tensor.nbytes)
+
+    def _runs(self, operand: Operand, rows: range) -> Iterator[_Run]:
+        tensor, reach = operand.tensor, operand.reach
+        if reach is None or tensor.is_constant or not tensor.nbytes:
+            yield from self._whole(tensor)
+            return
+        place, length = self._plan.places[tensor], operand.row_bytes
+        ring = place.ring_rows or operand.rows
+        row = max(rows.start // reach.repeat * reach.stride - reach.before, 0)
+        end = min(rows[-1] // reach.repeat * reach.stride - reach.before + reach.size, operand.rows)
+        while row < end:
+            count = min(end - row, ring - row % ring)
+            yield _Run(tensor, row * length, place.region, place.offset + row % ring * length, count * length)
+            row += count
+
+
+def verify_plan(plan: Plan) -> None:
+    _Replay(plan).run()

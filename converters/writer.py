@@ -1,0 +1,192 @@
+"""A plan as the bytes of a `.pinf` file."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ..graph import Array, Tensor
+from ..platforms.targets import Target
+from ..runtime import ConversionError
+from ..runtime.library import checksum
+from ..runtime.report import Report
+from ..runtime.schema import container
+from ..runtime.schema.container import ElementType, Feature, Format, Header, Region, Section, View
+from ..runtime.schema.record import Record, round_up
+from .lowering.call import Call, Operand
+from .lowering.program import Port
+from .planner.plan import Plan, PlannedCall
+
+
+class _Blob:
+    """Aligned pieces of bytes. Equal pieces are stored once."""
+
+    def __init__(self, alignment: int) -> None:
+        self.data = bytearray()
+        self._alignment = alignment
+        self._offsets: dict[tuple[int, int], int] = {}
+
+    def add(self, piece: bytes | memoryview) -> int:
+        key = (len(piece), checksum(piece))
+        offset = self._offsets.get(key)
+        if offset is None or self.data[offset : offset + len(piece)] != piece:
+            self.data += bytes(-len(self.data) % self._alignment)
+            offset = self._offsets[key] = len(self.data)
+            self.data += piece
+        return offset
+
+    def with_overread(self) -> bytearray:
+        self.data += bytes(Format.OVERREAD_BYTES if self._offsets else 0)
+        return self.data
+
+
+class _Writer:
+    def __init__(self, plan: Plan, target: Target) -> None:
+        self._plan = plan
+        self._target = target
+        self._views: list[View] = []
+        self._names = _Blob(1)
+        self._parameters = _Blob(Format.ALIGNMENT)
+        self._constants = _Blob(Format.ALIGNMENT)
+        self._weights = _Blob(target.alignment)
+
+    def write(self, report: Report) -> bytearray:
+        plan = self._plan
+        self._names.add(b"\0")
+        stages = [container.Stage(len(stage.calls), stage.steps) for stage in plan.stages]
+        metadata = bytearray(Header.packed_size())
+        header = Header(
+            magic=Format.MAGIC,
+            version=Format.VERSION,
+            header_bytes=Header.packed_size(),
+            features=self._features(),
+            ram_bytes=plan.ram_bytes,
+            fast_bytes=plan.fast_bytes,
+            scratch_bytes=max((item.call.scratch_bytes for item in plan.calls), default=0),
+            state_offset=plan.state_offset,
+            inputs=_table(metadata, container.Port, [self._port(port) for port in plan.program.inputs]),
+            outputs=_table(metadata, container.Port, [self._port(port) for port in plan.program.outputs]),
+            stages=_table(metadata, container.Stage, stages),
+            operators=_table(metadata, container.Operator, [self._operator(item) for item in plan.calls]),
+            views=_table(metadata, View, self._views),
+            reads=_table(metadata, container.Read, []),
+            parameters=_section(metadata, self._parameters.data),
+            names=_section(metadata, self._names.data),
+            state=_section(metadata, self._initial_state()),
+            report=_section(metadata, report.pack()),
+            constants=_section(metadata, self._constants.with_overread()),
+        )
+        metadata += bytes(-len(metadata) % self._target.alignment)
+        weights = self._weights.with_overread()
+        header = replace(
+            header,
+            metadata_bytes=len(metadata),
+            weights_bytes=len(weights),
+            weights_checksum=checksum(weights),
+        )
+        metadata[: Header.packed_size()] = header.pack()
+        sealed = replace(header, checksum=checksum(metadata[Format.CHECKED_FROM :]))
+        metadata[: Header.packed_size()] = sealed.pack()
+        weights[:0] = metadata
+        return weights
+
+    def _features(self) -> Feature:
+        features = Feature.FAST_RAM if self._plan.fast_bytes else Feature(0)
+        if any(port.streamed_rows for port in self._plan.program.inputs):
+            features |= Feature.STREAM_INPUT
+        return features
+
+    def _view(self, operand: Operand) -> View:
+        tensor, rows = operand.tensor, operand.rows
+        if tensor.data is not None:
+            offset = self._constants.add(_stored_bytes(tensor.data, tensor))
+            return View(offset, operand.row_bytes, rows, rows, Region.CONSTANTS)
+        place = self._plan.places[tensor]
+        return View(place.offset, operand.row_bytes, rows, place.ring_rows or rows, place.region)
+
+    def _port(self, port: Port) -> container.Port:
+        tensor, grid = port.tensor, port.tensor.quantization
+        kind = ElementType.__members__.get(tensor.dtype.name.upper())
+        if kind is None or len(tensor.shape) > Format.MAX_RANK:
+            raise ConversionError(
+                f"{tensor.name!r} is {tensor.dtype} with {len(tensor.shape)} axes. An input or output "
+                f"must be float32, an integer or bool, with at most {Format.MAX_RANK} axes."
+            )
+        if port.streamed_rows:
+            rows = port.streamed_rows
+            view = View(0, tensor.nbytes // rows, rows, rows, Region.CALLBACK)
+        else:
+            view = self._view(Operand(port.buffer))
+        name = self._names.add(tensor.name.replace("\0", "").encode(errors="replace") + b"\0")
+        scale, zero_point = (grid.scale, grid.zero_point) if grid else (0.0, 0)
+        return container.Port(view, name, scale, zero_point, tensor.shape, len(tensor.shape), kind)
+
+    def _operator(self, planned: PlannedCall) -> container.Operator:
+        call = planned.call
+        parameters = call.operation.pack()
+        first_view = len(self._views)
+        self._views.extend(self._view(operand) for operand in (*call.inputs, *call.outputs))
+        operator = container.Operator(
+            rows=call.rows,
+            columns=call.columns,
+            channels=call.channels,
+            schedule=planned.schedule,
+            row_cycles=min(int(planned.cycles / call.rows), 2**32 - 1),
+            scratch_offset=planned.scratch.offset,
+            scratch_bytes=call.scratch_bytes,
+            scratch_region=planned.scratch.region,
+            first_view=first_view,
+            parameters_offset=self._parameters.add(parameters),
+            parameters_bytes=len(parameters),
+            panel_channels=call.channels,
+            opcode=call.operation.opcode,
+            input_count=len(call.inputs),
+            output_count=len(call.outputs),
+            split=call.split,
+        )
+        return self._with_weights(operator, call)
+
+    def _with_weights(self, operator: container.Operator, call: Call) -> container.Operator:
+        if call.weights is None:
+            return operator
+        lanes = call.weights.panel_channels or call.channels
+        return replace(
+            operator,
+            weights_offset=self._weights.add(call.weights.data),
+            panel_bytes=len(call.weights.data) * lanes // round_up(call.channels, lanes),
+            panel_channels=lanes,
+            depth_group=call.weights.depth_group,
+            weight_bits=call.weights.bits,
+        )
+
+    def _initial_state(self) -> bytes:
+        image = b""
+        for state in self._plan.program.states:
+            offset = self._plan.places[state.current].offset - self._plan.state_offset
+            image = image.ljust(offset, b"\0") + _stored_bytes(state.initial, state.current)
+        return image
+
+
+def write_file(plan: Plan, target: Target, report: Report) -> bytearray:
+    try:
+        return _Writer(plan, target).write(report)
+    except struct.error as error:
+        raise ConversionError(f"The model is too large for the file format: {error}.") from None
+
+
+def _stored_bytes(values: Array, tensor: Tensor) -> bytes:
+    return np.broadcast_to(values, tensor.shape).astype(tensor.dtype.newbyteorder("<")).tobytes()
+
+
+def _section(metadata: bytearray, data: bytes | bytearray, stride: int = 1) -> Section:
+    metadata += bytes(-len(metadata) % Format.ALIGNMENT)
+    section = Section(len(metadata), len(data) // stride, stride)
+    metadata += data
+    return section
+
+
+def _table(metadata: bytearray, kind: type[Record], records: Sequence[Record]) -> Section:
+    return _section(metadata, b"".join(record.pack() for record in records), kind.packed_size())

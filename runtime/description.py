@@ -1,0 +1,227 @@
+"""What a file holds and needs, for `inspect` and its report."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from .schema.container import Operator, Region, View
+from .schema.operations import all_operations
+from .tables import Tables
+from .tensors import TensorInfo
+
+BufferKind = Literal["instance", "state", "input", "output", "activation", "ring", "scratch", "weights"]
+
+
+@dataclass(frozen=True)
+class OperatorInfo:
+    name: str
+    kind: str
+    # The kernel that it got on this machine.
+    kernel: str
+    stage: int
+    shape: tuple[int, ...]
+    macs: int
+    macs_executed: int
+    weight_bytes: int
+    rows_per_step: int
+    estimated_cycles: int
+
+
+@dataclass(frozen=True)
+class StageInfo:
+    first_operator: int
+    operator_count: int
+    steps: int
+    # The most bytes of the arena that are in use during it.
+    ram_bytes: int
+
+
+@dataclass(frozen=True)
+class BufferInfo:
+    name: str
+    kind: BufferKind
+    region: Literal["arena", "fast"]
+    offset: int
+    size: int
+    first_operator: int
+    last_operator: int
+
+
+@dataclass(frozen=True)
+class CurvePoint:
+    ram_bytes: int
+    estimated_cycles: int
+
+
+@dataclass(frozen=True)
+class Description:
+    target: str
+    # The clock that turns estimated cycles into a time.
+    megahertz: int
+    inputs: tuple[TensorInfo, ...]
+    outputs: tuple[TensorInfo, ...]
+    ram_bytes: int
+    fast_ram_bytes: int
+    file_bytes: int
+    weight_bytes: int
+    macs: int
+    macs_executed: int
+    flash_read_bytes: int
+    flash_reads: int
+    npu_mac_share: float
+    stream_input: bool
+    estimated_cycles: int
+    stages: tuple[StageInfo, ...]
+    operators: tuple[OperatorInfo, ...]
+    buffers: tuple[BufferInfo, ...]
+    curve: tuple[CurvePoint, ...]
+
+
+def describe(
+    tables: Tables, inputs: Sequence[TensorInfo], outputs: Sequence[TensorInfo], kernels: Sequence[str]
+) -> Description:
+    header, report = tables.header, tables.report
+    stage_of = [index for index, stage in enumerate(tables.stages) for _ in range(stage.operator_count)]
+    operators = tuple(_operator(tables, index, stage, kernels[index]) for index, stage in enumerate(stage_of))
+    buffers = tuple(_Lifetimes(tables, inputs, outputs).buffers())
+    return Description(
+        target=report.target,
+        megahertz=report.megahertz,
+        inputs=tuple(inputs),
+        outputs=tuple(outputs),
+        ram_bytes=header.ram_bytes,
+        fast_ram_bytes=header.fast_bytes,
+        file_bytes=header.metadata_bytes + header.weights_bytes,
+        weight_bytes=header.weights_bytes + header.constants.count,
+        macs=report.macs,
+        macs_executed=report.macs + sum(item.macs_executed - item.macs for item in operators),
+        flash_read_bytes=sum(read.bytes for read in tables.reads),
+        flash_reads=len(tables.reads),
+        npu_mac_share=0.0,
+        stream_input=any(port.view.region == Region.CALLBACK for port in tables.inputs),
+        estimated_cycles=sum(item.estimated_cycles for item in operators),
+        stages=tuple(_stages(tables, buffers)),
+        operators=operators,
+        buffers=buffers,
+        curve=tuple(CurvePoint(*point) for point in report.curve),
+    )
+
+
+def _operator(tables: Tables, index: int, stage: int, kernel: str) -> OperatorInfo:
+    operator, layer = tables.operators[index], tables.report.layers[index]
+    rows = _rows_computed(operator, tables.stages[stage].steps)
+    return OperatorInfo(
+        name=layer.name,
+        kind=all_operations()[operator.opcode].snake_name(),
+        kernel=kernel.removeprefix("pinf_"),
+        stage=stage,
+        shape=layer.shape,
+        macs=layer.macs,
+        macs_executed=layer.macs * rows // operator.rows,
+        weight_bytes=-(-operator.channels // operator.panel_channels) * operator.panel_bytes,
+        rows_per_step=min(operator.schedule.span, operator.rows),
+        estimated_cycles=operator.row_cycles * operator.rows,
+    )
+
+
+def _rows_computed(operator: Operator, steps: int) -> int:
+    schedule = operator.schedule
+    if schedule.span <= schedule.advance:
+        return operator.rows
+    firings = range(len(range(schedule.phase, steps, schedule.period)))
+    ends = (schedule.lead + firing * schedule.advance for firing in firings)
+    return sum(max(min(end, operator.rows) - max(end - schedule.span, 0), 0) for end in ends)
+
+
+def _stages(tables: Tables, buffers: Sequence[BufferInfo]) -> Iterator[StageInfo]:
+    live: list[list[BufferInfo]] = [[] for _ in tables.operators]
+    for buffer in buffers:
+        for others in live[buffer.first_operator : buffer.last_operator + 1]:
+            others.extend([buffer] if buffer.region == "arena" else [])
+    first = 0
+    for stage in tables.stages:
+        used = max(map(_covered_bytes, live[first : first + stage.operator_count]), default=0)
+        yield StageInfo(first, stage.operator_count, stage.steps, used)
+        first += stage.operator_count
+
+
+def _covered_bytes(buffers: Sequence[BufferInfo]) -> int:
+    total = reached = 0
+    for buffer in sorted(buffers, key=lambda item: item.offset):
+        end = max(buffer.offset + buffer.size, reached)
+        total += end - max(buffer.offset, reached)
+        reached = end
+    return total
+
+
+class _Lifetimes:
+    """Recovers the buffers from the views: a write begins one, and reads prolong it."""
+
+    def __init__(self, tables: Tables, inputs: Sequence[TensorInfo], outputs: Sequence[TensorInfo]) -> None:
+        self._tables = tables
+        self._inputs, self._outputs = inputs, outputs
+        self._end = max(len(tables.operators) - 1, 0)
+        self._found: list[BufferInfo] = []
+        self._latest: dict[tuple[int, int, int], int] = {}
+        # Rings that so far were read only in the step that wrote them.
+        self._passing: dict[int, Operator] = {}
+
+    def buffers(self) -> list[BufferInfo]:
+        tables, header = self._tables, self._tables.header
+        self._found.append(BufferInfo("instance", "instance", "arena", 0, header.state_offset, 0, self._end))
+        self._found.append(BufferInfo("state", "state", "arena", header.state_offset, header.state.count, 0, self._end))
+        for info, port in zip(self._inputs, tables.inputs, strict=True):
+            self._begin(info.name, "input", port.view, 0, 0)
+        first = 0
+        for stage in tables.stages:
+            span = range(first, first + stage.operator_count)
+            for index in span:
+                self._visit(index, span)
+            first = span.stop
+        for info, port in zip(self._outputs, tables.outputs, strict=True):
+            if (at := self._latest.get(_key(port.view))) is not None:
+                self._found[at] = replace(self._found[at], name=info.name, kind="output", last_operator=self._end)
+        return [buffer for buffer in self._found if buffer.size]
+
+    def _visit(self, index: int, stage: range) -> None:
+        operator, name = self._tables.operators[index], self._tables.report.layers[index].name
+        inputs, outputs = self._tables.operands(operator)
+        for view in inputs:
+            if (at := self._latest.get(_key(view))) is not None:
+                self._prolong(at, operator, index, stage)
+        for view in outputs:
+            is_ring = view.ring_rows < view.rows
+            if is_ring and view.ring_rows <= operator.schedule.span:
+                self._passing[len(self._found)] = operator
+                self._begin(name, "ring", view, index, index)
+            else:
+                self._begin(name, "ring" if is_ring else "activation", view, stage.start, stage[-1])
+        scratch = View(operator.scratch_offset, operator.scratch_bytes, 1, 1, operator.scratch_region)
+        self._found.append(_buffer(name, "scratch", scratch, index, index))
+
+    def _begin(self, name: str, kind: BufferKind, view: View, first: int, last: int) -> None:
+        header = self._tables.header
+        in_state = view.region == Region.ARENA and view.offset < header.state_offset + header.state.count
+        if view.region in (Region.ARENA, Region.FAST) and not in_state:
+            self._latest[_key(view)] = len(self._found)
+            self._found.append(_buffer(name, kind, view, first, last))
+
+    def _prolong(self, at: int, reader: Operator, index: int, stage: range) -> None:
+        buffer, writer = self._found[at], self._passing.get(at)
+        if writer and (reader.schedule.phase - writer.schedule.phase) % writer.schedule.period == 0:
+            self._found[at] = replace(buffer, last_operator=index)
+        else:
+            self._passing.pop(at, None)
+            first = min(buffer.first_operator, stage.start)
+            self._found[at] = replace(buffer, first_operator=first, last_operator=stage[-1])
+
+
+def _key(view: View) -> tuple[int, int, int]:
+    return view.region, view.offset, view.ring_rows * view.row_bytes
+
+
+def _buffer(name: str, kind: BufferKind, view: View, first: int, last: int) -> BufferInfo:
+    size = view.ring_rows * view.row_bytes
+    return BufferInfo(name, kind, "fast" if view.region == Region.FAST else "arena", view.offset, size, first, last)

@@ -1,0 +1,154 @@
+"""A C instance with the memory, threads and callbacks that it points to."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from .errors import InputError, ModelFileError, RunError
+from .library import aligned_bytes, core, explain, ffi, text
+from .model_file import ModelFile
+from .tensors import Array, TensorInfo
+
+# Called with a custom operator's options, and its inputs and outputs as bytes.
+CustomKernel = Callable[[bytes, Sequence[memoryview], Sequence[memoryview]], None]
+
+
+class Instance:
+    def __init__(self, file: ModelFile, threads: int, portable: bool, custom_ops: Mapping[str, CustomKernel]) -> None:
+        if not isinstance(threads, int | np.integer) or not 1 <= threads <= core.PINF_MAX_THREADS:
+            raise InputError(f"threads is {threads!r}, but must be from 1 to {core.PINF_MAX_THREADS}.")
+        self.file = file
+        self._config = config = ffi.new("pinf_config *", {"portable": portable})
+        # What C points to lives as long as this list.
+        self._kept: list[Any] = []
+        self._failures: list[BaseException] = []
+        config.arena_bytes = core.pinf_arena_bytes(file.handle, threads)
+        config.arena = self._allocate(config.arena_bytes)
+        config.fast_ram_bytes = core.pinf_fast_bytes(file.handle)
+        config.fast_ram = self._allocate(config.fast_ram_bytes)
+        if threads > 1:
+            self._start_pool(threads)
+        frames = self._serve_rows()
+        if custom_ops:
+            config.custom = self._callback("custom", _custom_dispatch(custom_ops))
+        self._handle = self._initialize()
+        self._inputs = [
+            frames[index] if index in frames else _array_at(core.pinf_input(self._handle, index), info)
+            for index, info in enumerate(file.inputs)
+        ]
+        self._outputs = [
+            _array_at(core.pinf_output(self._handle, index), info) for index, info in enumerate(file.outputs)
+        ]
+
+    def run(self, arrays: Sequence[Array]) -> list[Array]:
+        self._fill(arrays)
+        return self._finish(core.pinf_run(self._handle))
+
+    def run_observed(self, arrays: Sequence[Array], observer: Callable[[int | None, memoryview], None]) -> list[Array]:
+        """`observer` gets `None` as the run starts, then each operator's index and new rows."""
+
+        def observe(_: Any, index: int, rows: Any, size: int) -> None:
+            observer(index, memoryview(ffi.buffer(rows, size)))
+
+        self._config.observe = callback = ffi.callback(ffi.typeof(self._config.observe), observe)
+        try:
+            self._fill(arrays)
+            observer(None, memoryview(b""))
+            return self._finish(core.pinf_run(self._handle))
+        finally:
+            self._config.observe = ffi.NULL
+            del callback
+
+    def reset(self) -> None:
+        core.pinf_reset(self._handle)
+
+    def kernel_names(self) -> list[str]:
+        return [text(core.pinf_kernel_name(self._handle, index)) for index in range(self.file.operator_count)]
+
+    def _fill(self, arrays: Sequence[Array]) -> None:
+        for slot, array in zip(self._inputs, arrays, strict=True):
+            slot[...] = array
+
+    def _finish(self, status: int) -> list[Array]:
+        if self._failures:
+            raise self._failures.pop()
+        if status:
+            raise RunError(f"{self.file.name} did not finish: {explain(status)}.")
+        return [output.copy() for output in self._outputs]
+
+    def _allocate(self, size: int) -> Any:
+        try:
+            self._kept.append(ffi.from_buffer(aligned_bytes(size)))
+        except MemoryError:
+            raise RunError(f"{self.file.name} needs {size:,} bytes of RAM, more than is free.") from None
+        return self._kept[-1]
+
+    def _start_pool(self, threads: int) -> None:
+        pool = core.pinf_pool_create(threads)
+        if pool == ffi.NULL:
+            raise RunError(f"{threads} threads cannot be started. Ask for fewer.")
+        self._kept.append(ffi.gc(pool, core.pinf_pool_destroy))
+        core.pinf_pool_attach(pool, self._config)
+
+    def _callback(self, member: str, function: Callable[..., int]) -> Any:
+        """An exception in `function` stops the run, and is raised from it."""
+        failures = self._failures
+        callback = ffi.callback(
+            ffi.typeof(getattr(self._config, member)),
+            function,
+            error=-1,
+            onerror=lambda _, error, __: failures.append(error),
+        )
+        self._kept.append(callback)
+        return callback
+
+    def _serve_rows(self) -> dict[int, Array]:
+        """Holds the frames of inputs that the core asks for by rows."""
+        lengths = [self.file.streamed_row_bytes(index) for index in range(len(self.file.inputs))]
+        frames = {
+            index: np.zeros(info.shape, info.dtype) for index, info in enumerate(self.file.inputs) if lengths[index]
+        }
+        pointers = {index: ffi.from_buffer(frame) for index, frame in frames.items()}
+
+        def read_rows(_: Any, index: int, first: int, count: int, destination: Any) -> int:
+            ffi.memmove(destination, pointers[index] + first * lengths[index], count * lengths[index])
+            return 0
+
+        if frames:
+            self._config.read_rows = self._callback("read_rows", read_rows)
+        return frames
+
+    def _initialize(self) -> Any:
+        handle = ffi.new("pinf_instance **")
+        status = core.pinf_init(handle, self.file.handle, self._config)
+        if status == core.PINF_ERROR_NO_KERNEL:
+            missing = text(core.pinf_missing_kernel(self.file.handle, self._config))
+            raise ModelFileError(f"{self.file.name} needs a kernel for {missing}: upgrade picoinfer.")
+        if status == core.PINF_ERROR_NO_CALLBACK:
+            raise ModelFileError(f"{self.file.name} has custom operators: give Model their custom_ops.")
+        self.file.check(status)
+        return handle[0]
+
+
+def _array_at(pointer: Any, info: TensorInfo) -> Array:
+    size = math.prod(info.shape) * info.dtype.itemsize
+    return np.frombuffer(ffi.buffer(pointer, size), info.dtype).reshape(info.shape)
+
+
+def _custom_dispatch(kernels: Mapping[str, CustomKernel]) -> Callable[[Any, Any], int]:
+    def buffers(array: Any, count: int) -> list[memoryview]:
+        return [memoryview(ffi.buffer(item.data, item.bytes)) for item in array[0:count]]
+
+    def dispatch(_: Any, call: Any) -> int:
+        name = text(call.name)
+        if name not in kernels:
+            raise RunError(f"The custom operator {name!r} has no kernel: add it to custom_ops.")
+        options = bytes(ffi.buffer(call.options, call.options_bytes)) if call.options_bytes else b""
+        kernels[name](options, buffers(call.inputs, call.input_count), buffers(call.outputs, call.output_count))
+        return 0
+
+    return dispatch

@@ -1,0 +1,36 @@
+"""The C core, loaded through cffi. Calls into it release the GIL."""
+
+from __future__ import annotations
+
+from importlib.resources import files
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _ffi  # type: ignore[attr-defined]
+
+_CACHE_LINE = 64
+
+ffi: Any = _ffi.ffi
+core: Any = ffi.dlopen(str(files("picoinfer.runtime") / "libpicoinfer.so"))
+
+
+def checksum(data: bytes | bytearray | memoryview) -> int:
+    with ffi.from_buffer(data) as pointer:
+        return int(core.pinf_checksum(pointer, len(data)))
+
+
+def text(pointer: Any) -> str:
+    return str(ffi.string(pointer).decode(errors="replace"))
+
+
+def explain(status: int) -> str:
+    return text(core.pinf_strerror(status))
+
+
+def aligned_bytes(size: int) -> NDArray[np.uint8]:
+    """Zeroed memory that starts on a cache line. Its pages cost nothing until they are used."""
+    spare = np.zeros(size + _CACHE_LINE, np.uint8)
+    start = -spare.ctypes.data % _CACHE_LINE
+    return spare[start : start + size]

@@ -1,0 +1,122 @@
+"""Running a `.pinf` model from Python."""
+
+from __future__ import annotations
+
+import os
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Self
+
+import numpy as np
+
+from .errors import InputError, RunError
+from .instance import CustomKernel, Instance
+from .model_file import ModelFile
+from .tensors import Array, TensorInfo, conform
+
+if TYPE_CHECKING:
+    from .description import Description
+
+
+class Model:
+    """A model with its memory. A path is mapped, not read; bytes are copied.
+
+    `run` releases the GIL. Threads that share a `Model` take turns; give each its own to run at
+    once. `verify=False` skips the weights' checksum, and with it reading the whole file.
+    """
+
+    def __init__(
+        self,
+        source: str | os.PathLike[str] | bytes | memoryview,
+        threads: int = 1,
+        *,
+        kernels: Literal["best", "portable"] = "best",
+        verify: bool = True,
+        custom_ops: Mapping[str, CustomKernel] | None = None,
+    ) -> None:
+        if kernels not in ("best", "portable"):
+            raise InputError(f"kernels is {kernels!r}, but must be 'best' or 'portable'.")
+        file = ModelFile(Path(source) if isinstance(source, str | os.PathLike) else source, verify)
+        self.inputs: tuple[TensorInfo, ...] = file.inputs
+        self.outputs: tuple[TensorInfo, ...] = file.outputs
+        self._instance: Instance | None = Instance(file, threads, kernels == "portable", custom_ops or {})
+        self._lock = threading.Lock()
+
+    def run(self, /, *inputs: Any, **named: Any) -> list[Array]:
+        """Takes arrays by position or by name, or one mapping of names. Gives new arrays."""
+        arrays = self._arrange(inputs, named)
+        with self._lock:
+            return self._open().run(arrays)
+
+    def reset(self) -> None:
+        """Clear recurrent state."""
+        with self._lock:
+            self._open().reset()
+
+    def describe(self) -> Description:
+        """Stages, memory and kernels, as `picoinfer inspect` shows them."""
+        from .description import describe
+        from .tables import Tables
+
+        instance = self._open()
+        return describe(Tables(instance.file.data), self.inputs, self.outputs, instance.kernel_names())
+
+    def profile(self, /, *inputs: Any, **named: Any) -> list[float]:
+        """Run once, and give the seconds that each operator took."""
+        seconds = [0.0] * self._open().file.operator_count
+        resumed = 0.0
+
+        def observe(index: int | None, _: memoryview) -> None:
+            nonlocal resumed
+            if index is not None:
+                seconds[index] += time.perf_counter() - resumed
+            resumed = time.perf_counter()
+
+        self._observe(observe, self._arrange(inputs, named))
+        return seconds
+
+    def _trace(self, /, *inputs: Any) -> list[bytes]:
+        """Run once, and give the bytes of each operator's first output."""
+        outputs = [bytearray() for _ in range(self._open().file.operator_count)]
+
+        def observe(index: int | None, rows: memoryview) -> None:
+            if index is not None:
+                outputs[index] += rows
+
+        self._observe(observe, self._arrange(inputs, {}))
+        return list(map(bytes, outputs))
+
+    def close(self) -> None:
+        """Give back the file, the memory and the threads now, rather than when collected."""
+        with self._lock:
+            self._instance = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _open(self) -> Instance:
+        if self._instance is None:
+            raise RunError("The model is closed. Open it again.")
+        return self._instance
+
+    def _observe(self, observer: Callable[[int | None, memoryview], None], arrays: Sequence[Array]) -> None:
+        with self._lock:
+            self._open().run_observed(arrays, observer)
+
+    def _arrange(self, inputs: Sequence[Any], named: Mapping[str, Any]) -> list[Array]:
+        if len(inputs) == 1 and type(inputs[0]) is not np.ndarray and isinstance(inputs[0], Mapping):
+            inputs, named = (), {**inputs[0], **named}
+        if named or len(inputs) != len(self.inputs):
+            names = [info.name for info in self.inputs]
+            if len(inputs) > len(names) or set(named) != set(names[len(inputs) :]):
+                raise InputError(
+                    f"The model takes the inputs {names}, but was given {len(inputs)} by position "
+                    f"and {list(named)} by name."
+                )
+            inputs = [*inputs, *(named[name] for name in names[len(inputs) :])]
+        return list(map(conform, inputs, self.inputs))

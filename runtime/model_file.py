@@ -1,0 +1,56 @@
+"""A `.pinf` file that the core has checked."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from .errors import ModelFileError
+from .files import map_file
+from .library import aligned_bytes, core, explain, ffi
+from .tensors import TensorInfo, tensor_info
+
+
+class ModelFile:
+    def __init__(self, source: Path | bytes | memoryview, verify: bool) -> None:
+        self.path = source if isinstance(source, Path) else None
+        self.name = str(self.path or "The model")
+        self.data = memoryview(map_file(source)) if isinstance(source, Path) else _aligned_copy(source)
+        self.handle = ffi.new("pinf_model *")
+        self._pointer = ffi.from_buffer(self.data)
+        self.check(core.pinf_model_open(self.handle, self._pointer, len(self.data)))
+        if verify:
+            self.check(core.pinf_model_verify(self.handle))
+        self.operator_count: int = core.pinf_operator_count(self.handle)
+        self.inputs = self._ports(core.pinf_input_count, core.pinf_input_info)
+        self.outputs = self._ports(core.pinf_output_count, core.pinf_output_info)
+
+    def check(self, status: int) -> None:
+        if status == core.PINF_ERROR_NOT_A_MODEL and self.data[4:8] == b"TFL3":
+            raise ModelFileError(f"{self.name} is a TFLite model: run `picoinfer convert` on it first.")
+        if status != core.PINF_OK:
+            raise ModelFileError(f"{self.name} cannot be used: {explain(status)}.")
+
+    def streamed_row_bytes(self, index: int) -> int:
+        info = ffi.new("pinf_tensor_info *")
+        core.pinf_input_info(self.handle, index, info)
+        return int(info.row_bytes)
+
+    def _ports(self, count: Callable[[Any], int], fill: Callable[..., int]) -> tuple[TensorInfo, ...]:
+        info = ffi.new("pinf_tensor_info *")
+        ports = []
+        for index in range(count(self.handle)):
+            fill(self.handle, index, info)
+            ports.append(tensor_info(info))
+        return tuple(ports)
+
+
+def _aligned_copy(data: bytes | memoryview) -> memoryview:
+    try:
+        source = memoryview(data).cast("B")
+    except TypeError:
+        raise ModelFileError(f"A model is a path or bytes, not {type(data).__name__}.") from None
+    copy = aligned_bytes(len(source)).data
+    copy[:] = source
+    return copy

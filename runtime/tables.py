@@ -1,0 +1,39 @@
+"""The tables of a file that the core has opened, as Python records."""
+
+from __future__ import annotations
+
+from typing import TypeVar
+
+from .errors import ModelFileError
+from .report import Report
+from .schema.container import Header, Operator, Port, Read, Section, Stage, View
+from .schema.record import Record
+
+RecordType = TypeVar("RecordType", bound=Record)
+
+
+class Tables:
+    def __init__(self, data: bytes | memoryview) -> None:
+        self._data = data
+        self.header = header = Header.unpack(data)
+        self.inputs = self._records(Port, header.inputs)
+        self.outputs = self._records(Port, header.outputs)
+        self.stages = self._records(Stage, header.stages)
+        self.operators = self._records(Operator, header.operators)
+        self.views = self._records(View, header.views)
+        self.reads = self._records(Read, header.reads)
+        try:
+            self.report = Report.unpack(data[header.report.offset :][: header.report.count])
+            if len(self.report.layers) != len(self.operators):
+                raise ValueError("the report is of another model")
+        except ValueError as error:
+            raise ModelFileError(f"The file is damaged: {error}. Convert it again.") from None
+
+    def operands(self, operator: Operator) -> tuple[list[View], list[View]]:
+        """An operator's inputs and outputs."""
+        split = operator.first_view + operator.input_count
+        return self.views[operator.first_view : split], self.views[split : split + operator.output_count]
+
+    def _records(self, kind: type[RecordType], section: Section) -> list[RecordType]:
+        offsets = (section.offset + index * section.stride for index in range(section.count))
+        return [kind.unpack(self._data, offset) for offset in offsets]
