@@ -45,7 +45,8 @@ format: .venv/dev
 	$(BIN)/ruff format --quiet .
 	$(if $(C_FILES),$(BIN)/clang-format -i $(C_FILES))
 
-generate: .venv/dev
+# No prerequisite: the library cannot be rebuilt until its headers are generated.
+generate:
 	$(BIN)/python scripts/generate.py
 
 clean:

@@ -31,8 +31,12 @@ def plan_memory(graph: Graph, target: Target, budget: Budget, name: str) -> Plan
     else:
         plan = search.smallest if budget.ram == SMALLEST else search.within(budget.ram)
     if plan is None:
-        needed = f"{name} needs {search.smallest.ram_bytes:,} bytes of RAM, but --ram is {budget.ram:,}."
-        raise ConversionError(" ".join([needed, *_causes(search), *_mends(graph, target, budget, search)]))
+        needed = (
+            f"{name} needs {search.smallest.ram_bytes:,} bytes of RAM, but --ram is {budget.ram:,}."
+        )
+        raise ConversionError(
+            " ".join([needed, *_causes(search), *_mends(graph, target, budget, search)])
+        )
     return search.with_curve(plan)
 
 

@@ -63,7 +63,9 @@ def convert(
         raise ConversionError(f"{path.name} cannot be converted: {error}.") from None
 
 
-def compile_graph(graph: Graph, target: Target, budget: Budget, name: str = "The model") -> Conversion:
+def compile_graph(
+    graph: Graph, target: Target, budget: Budget, name: str = "The model"
+) -> Conversion:
     """Plan, verify and write a graph that the passes have been over."""
     plan = plan_memory(graph, target, budget, name)
     verify_plan(plan)

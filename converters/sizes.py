@@ -20,4 +20,6 @@ def parse_size(size: int | str, flag: str) -> int:
         power = " kmg".index((match[2] or " ").lower())
         if count := int(Decimal(match[1]) * 1024**power):
             return count
-    raise ConversionError(f"{flag} is {size!r}, which is no size. Write it as 262144, 256K or 0.25M.")
+    raise ConversionError(
+        f"{flag} is {size!r}, which is no size. Write it as 262144, 256K or 0.25M."
+    )

@@ -67,10 +67,16 @@ class _Writer:
             fast_bytes=plan.fast_bytes,
             scratch_bytes=max((item.call.scratch_bytes for item in plan.calls), default=0),
             state_offset=plan.state_offset,
-            inputs=_table(metadata, container.Port, [self._port(port) for port in plan.program.inputs]),
-            outputs=_table(metadata, container.Port, [self._port(port) for port in plan.program.outputs]),
+            inputs=_table(
+                metadata, container.Port, [self._port(port) for port in plan.program.inputs]
+            ),
+            outputs=_table(
+                metadata, container.Port, [self._port(port) for port in plan.program.outputs]
+            ),
             stages=_table(metadata, container.Stage, stages),
-            operators=_table(metadata, container.Operator, [self._operator(item) for item in plan.calls]),
+            operators=_table(
+                metadata, container.Operator, [self._operator(item) for item in plan.calls]
+            ),
             views=_table(metadata, View, self._views),
             reads=_table(metadata, container.Read, []),
             parameters=_section(metadata, self._parameters.data),
@@ -112,8 +118,8 @@ class _Writer:
         kind = ElementType.__members__.get(tensor.dtype.name.upper())
         if kind is None or len(tensor.shape) > Format.MAX_RANK:
             raise ConversionError(
-                f"{tensor.name!r} is {tensor.dtype} with {len(tensor.shape)} axes. An input or output "
-                f"must be float32, an integer or bool, with at most {Format.MAX_RANK} axes."
+                f"{tensor.name!r} is {tensor.dtype} with {len(tensor.shape)} axes. An input or "
+                f"output must be float32, an integer or bool, with at most {Format.MAX_RANK} axes."
             )
         if port.streamed_rows:
             rows = port.streamed_rows

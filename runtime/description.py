@@ -11,7 +11,9 @@ from .schema.operations import all_operations
 from .tables import Tables
 from .tensors import TensorInfo
 
-BufferKind = Literal["instance", "state", "input", "output", "activation", "ring", "scratch", "weights"]
+BufferKind = Literal[
+    "instance", "state", "input", "output", "activation", "ring", "scratch", "weights"
+]
 
 
 @dataclass(frozen=True)
@@ -80,11 +82,18 @@ class Description:
 
 
 def describe(
-    tables: Tables, inputs: Sequence[TensorInfo], outputs: Sequence[TensorInfo], kernels: Sequence[str]
+    tables: Tables,
+    inputs: Sequence[TensorInfo],
+    outputs: Sequence[TensorInfo],
+    kernels: Sequence[str],
 ) -> Description:
     header, report = tables.header, tables.report
-    stage_of = [index for index, stage in enumerate(tables.stages) for _ in range(stage.operator_count)]
-    operators = tuple(_operator(tables, index, stage, kernels[index]) for index, stage in enumerate(stage_of))
+    stage_of = [
+        index for index, stage in enumerate(tables.stages) for _ in range(stage.operator_count)
+    ]
+    operators = tuple(
+        _operator(tables, index, stage, kernels[index]) for index, stage in enumerate(stage_of)
+    )
     buffers = tuple(_Lifetimes(tables, inputs, outputs).buffers())
     return Description(
         target=report.target,
@@ -159,7 +168,9 @@ def _covered_bytes(buffers: Sequence[BufferInfo]) -> int:
 class _Lifetimes:
     """Recovers the buffers from the views: a write begins one, and reads prolong it."""
 
-    def __init__(self, tables: Tables, inputs: Sequence[TensorInfo], outputs: Sequence[TensorInfo]) -> None:
+    def __init__(
+        self, tables: Tables, inputs: Sequence[TensorInfo], outputs: Sequence[TensorInfo]
+    ) -> None:
         self._tables = tables
         self._inputs, self._outputs = inputs, outputs
         self._end = max(len(tables.operators) - 1, 0)
@@ -170,8 +181,14 @@ class _Lifetimes:
 
     def buffers(self) -> list[BufferInfo]:
         tables, header = self._tables, self._tables.header
-        self._found.append(BufferInfo("instance", "instance", "arena", 0, header.state_offset, 0, self._end))
-        self._found.append(BufferInfo("state", "state", "arena", header.state_offset, header.state.count, 0, self._end))
+        self._found.append(
+            BufferInfo("instance", "instance", "arena", 0, header.state_offset, 0, self._end)
+        )
+        self._found.append(
+            BufferInfo(
+                "state", "state", "arena", header.state_offset, header.state.count, 0, self._end
+            )
+        )
         for info, port in zip(self._inputs, tables.inputs, strict=True):
             self._begin(info.name, "input", port.view, 0, 0)
         first = 0
@@ -182,7 +199,9 @@ class _Lifetimes:
             first = span.stop
         for info, port in zip(self._outputs, tables.outputs, strict=True):
             if (at := self._latest.get(_key(port.view))) is not None:
-                self._found[at] = replace(self._found[at], name=info.name, kind="output", last_operator=self._end)
+                self._found[at] = replace(
+                    self._found[at], name=info.name, kind="output", last_operator=self._end
+                )
         return [buffer for buffer in self._found if buffer.size]
 
     def _visit(self, index: int, stage: range) -> None:
@@ -198,12 +217,16 @@ class _Lifetimes:
                 self._begin(name, "ring", view, index, index)
             else:
                 self._begin(name, "ring" if is_ring else "activation", view, stage.start, stage[-1])
-        scratch = View(operator.scratch_offset, operator.scratch_bytes, 1, 1, operator.scratch_region)
+        scratch = View(
+            operator.scratch_offset, operator.scratch_bytes, 1, 1, operator.scratch_region
+        )
         self._found.append(_buffer(name, "scratch", scratch, index, index))
 
     def _begin(self, name: str, kind: BufferKind, view: View, first: int, last: int) -> None:
         header = self._tables.header
-        in_state = view.region == Region.ARENA and view.offset < header.state_offset + header.state.count
+        in_state = (
+            view.region == Region.ARENA and view.offset < header.state_offset + header.state.count
+        )
         if view.region in (Region.ARENA, Region.FAST) and not in_state:
             self._latest[_key(view)] = len(self._found)
             self._found.append(_buffer(name, kind, view, first, last))
@@ -224,4 +247,12 @@ def _key(view: View) -> tuple[int, int, int]:
 
 def _buffer(name: str, kind: BufferKind, view: View, first: int, last: int) -> BufferInfo:
     size = view.ring_rows * view.row_bytes
-    return BufferInfo(name, kind, "fast" if view.region == Region.FAST else "arena", view.offset, size, first, last)
+    return BufferInfo(
+        name,
+        kind,
+        "fast" if view.region == Region.FAST else "arena",
+        view.offset,
+        size,
+        first,
+        last,
+    )

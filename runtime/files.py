@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import mmap
 import os
-
 from pathlib import Path
 
 from .errors import ModelFileError, PicoinferError

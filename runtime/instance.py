@@ -18,9 +18,13 @@ CustomKernel = Callable[[bytes, Sequence[memoryview], Sequence[memoryview]], Non
 
 
 class Instance:
-    def __init__(self, file: ModelFile, threads: int, portable: bool, custom_ops: Mapping[str, CustomKernel]) -> None:
+    def __init__(
+        self, file: ModelFile, threads: int, portable: bool, custom_ops: Mapping[str, CustomKernel]
+    ) -> None:
         if not isinstance(threads, int | np.integer) or not 1 <= threads <= core.PINF_MAX_THREADS:
-            raise InputError(f"threads is {threads!r}, but must be from 1 to {core.PINF_MAX_THREADS}.")
+            raise InputError(
+                f"threads is {threads!r}, but must be from 1 to {core.PINF_MAX_THREADS}."
+            )
         self.file = file
         self._config = config = ffi.new("pinf_config *", {"portable": portable})
         # What C points to lives as long as this list.
@@ -37,18 +41,23 @@ class Instance:
             config.custom = self._callback("custom", _custom_dispatch(custom_ops))
         self._handle = self._initialize()
         self._inputs = [
-            frames[index] if index in frames else _array_at(core.pinf_input(self._handle, index), info)
+            frames[index]
+            if index in frames
+            else _array_at(core.pinf_input(self._handle, index), info)
             for index, info in enumerate(file.inputs)
         ]
         self._outputs = [
-            _array_at(core.pinf_output(self._handle, index), info) for index, info in enumerate(file.outputs)
+            _array_at(core.pinf_output(self._handle, index), info)
+            for index, info in enumerate(file.outputs)
         ]
 
     def run(self, arrays: Sequence[Array]) -> list[Array]:
         self._fill(arrays)
         return self._finish(core.pinf_run(self._handle))
 
-    def run_observed(self, arrays: Sequence[Array], observer: Callable[[int | None, memoryview], None]) -> list[Array]:
+    def run_observed(
+        self, arrays: Sequence[Array], observer: Callable[[int | None, memoryview], None]
+    ) -> list[Array]:
         """`observer` gets `None` as the run starts, then each operator's index and new rows."""
 
         def observe(_: Any, index: int, rows: Any, size: int) -> None:
@@ -67,7 +76,10 @@ class Instance:
         core.pinf_reset(self._handle)
 
     def kernel_names(self) -> list[str]:
-        return [text(core.pinf_kernel_name(self._handle, index)) for index in range(self.file.operator_count)]
+        return [
+            text(core.pinf_kernel_name(self._handle, index))
+            for index in range(self.file.operator_count)
+        ]
 
     def _fill(self, arrays: Sequence[Array]) -> None:
         for slot, array in zip(self._inputs, arrays, strict=True):
@@ -84,7 +96,9 @@ class Instance:
         try:
             self._kept.append(ffi.from_buffer(aligned_bytes(size)))
         except MemoryError:
-            raise RunError(f"{self.file.name} needs {size:,} bytes of RAM, more than is free.") from None
+            raise RunError(
+                f"{self.file.name} needs {size:,} bytes of RAM, more than is free."
+            ) from None
         return self._kept[-1]
 
     def _start_pool(self, threads: int) -> None:
@@ -110,12 +124,16 @@ class Instance:
         """Holds the frames of inputs that the core asks for by rows."""
         lengths = [self.file.streamed_row_bytes(index) for index in range(len(self.file.inputs))]
         frames = {
-            index: np.zeros(info.shape, info.dtype) for index, info in enumerate(self.file.inputs) if lengths[index]
+            index: np.zeros(info.shape, info.dtype)
+            for index, info in enumerate(self.file.inputs)
+            if lengths[index]
         }
         pointers = {index: ffi.from_buffer(frame) for index, frame in frames.items()}
 
         def read_rows(_: Any, index: int, first: int, count: int, destination: Any) -> int:
-            ffi.memmove(destination, pointers[index] + first * lengths[index], count * lengths[index])
+            ffi.memmove(
+                destination, pointers[index] + first * lengths[index], count * lengths[index]
+            )
             return 0
 
         if frames:
@@ -127,9 +145,13 @@ class Instance:
         status = core.pinf_init(handle, self.file.handle, self._config)
         if status == core.PINF_ERROR_NO_KERNEL:
             missing = text(core.pinf_missing_kernel(self.file.handle, self._config))
-            raise ModelFileError(f"{self.file.name} needs a kernel for {missing}: upgrade picoinfer.")
+            raise ModelFileError(
+                f"{self.file.name} needs a kernel for {missing}: upgrade picoinfer."
+            )
         if status == core.PINF_ERROR_NO_CALLBACK:
-            raise ModelFileError(f"{self.file.name} has custom operators: give Model their custom_ops.")
+            raise ModelFileError(
+                f"{self.file.name} has custom operators: give Model their custom_ops."
+            )
         self.file.check(status)
         return handle[0]
 
@@ -148,7 +170,11 @@ def _custom_dispatch(kernels: Mapping[str, CustomKernel]) -> Callable[[Any, Any]
         if name not in kernels:
             raise RunError(f"The custom operator {name!r} has no kernel: add it to custom_ops.")
         options = bytes(ffi.buffer(call.options, call.options_bytes)) if call.options_bytes else b""
-        kernels[name](options, buffers(call.inputs, call.input_count), buffers(call.outputs, call.output_count))
+        kernels[name](
+            options,
+            buffers(call.inputs, call.input_count),
+            buffers(call.outputs, call.output_count),
+        )
         return 0
 
     return dispatch

@@ -41,7 +41,9 @@ class Model:
         file = ModelFile(Path(source) if isinstance(source, str | os.PathLike) else source, verify)
         self.inputs: tuple[TensorInfo, ...] = file.inputs
         self.outputs: tuple[TensorInfo, ...] = file.outputs
-        self._instance: Instance | None = Instance(file, threads, kernels == "portable", custom_ops or {})
+        self._instance: Instance | None = Instance(
+            file, threads, kernels == "portable", custom_ops or {}
+        )
         self._lock = threading.Lock()
 
     def run(self, /, *inputs: Any, **named: Any) -> list[Array]:
@@ -61,7 +63,9 @@ class Model:
         from .tables import Tables
 
         instance = self._open()
-        return describe(Tables(instance.file.data), self.inputs, self.outputs, instance.kernel_names())
+        return describe(
+            Tables(instance.file.data), self.inputs, self.outputs, instance.kernel_names()
+        )
 
     def profile(self, /, *inputs: Any, **named: Any) -> list[float]:
         """Run once, and give the seconds that each operator took."""
@@ -104,12 +108,18 @@ class Model:
             raise RunError("The model is closed. Open it again.")
         return self._instance
 
-    def _observe(self, observer: Callable[[int | None, memoryview], None], arrays: Sequence[Array]) -> None:
+    def _observe(
+        self, observer: Callable[[int | None, memoryview], None], arrays: Sequence[Array]
+    ) -> None:
         with self._lock:
             self._open().run_observed(arrays, observer)
 
     def _arrange(self, inputs: Sequence[Any], named: Mapping[str, Any]) -> list[Array]:
-        if len(inputs) == 1 and type(inputs[0]) is not np.ndarray and isinstance(inputs[0], Mapping):
+        if (
+            len(inputs) == 1
+            and type(inputs[0]) is not np.ndarray
+            and isinstance(inputs[0], Mapping)
+        ):
             inputs, named = (), {**inputs[0], **named}
         if named or len(inputs) != len(self.inputs):
             names = [info.name for info in self.inputs]

@@ -16,7 +16,9 @@ class ModelFile:
     def __init__(self, source: Path | bytes | memoryview, verify: bool) -> None:
         self.path = source if isinstance(source, Path) else None
         self.name = str(self.path or "The model")
-        self.data = memoryview(map_file(source)) if isinstance(source, Path) else _aligned_copy(source)
+        self.data = (
+            memoryview(map_file(source)) if isinstance(source, Path) else _aligned_copy(source)
+        )
         self.handle = ffi.new("pinf_model *")
         self._pointer = ffi.from_buffer(self.data)
         self.check(core.pinf_model_open(self.handle, self._pointer, len(self.data)))
@@ -28,7 +30,9 @@ class ModelFile:
 
     def check(self, status: int) -> None:
         if status == core.PINF_ERROR_NOT_A_MODEL and self.data[4:8] == b"TFL3":
-            raise ModelFileError(f"{self.name} is a TFLite model: run `picoinfer convert` on it first.")
+            raise ModelFileError(
+                f"{self.name} is a TFLite model: run `picoinfer convert` on it first."
+            )
         if status != core.PINF_OK:
             raise ModelFileError(f"{self.name} cannot be used: {explain(status)}.")
 
@@ -37,7 +41,9 @@ class ModelFile:
         core.pinf_input_info(self.handle, index, info)
         return int(info.row_bytes)
 
-    def _ports(self, count: Callable[[Any], int], fill: Callable[..., int]) -> tuple[TensorInfo, ...]:
+    def _ports(
+        self, count: Callable[[Any], int], fill: Callable[..., int]
+    ) -> tuple[TensorInfo, ...]:
         info = ffi.new("pinf_tensor_info *")
         ports = []
         for index in range(count(self.handle)):

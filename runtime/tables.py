@@ -32,7 +32,9 @@ class Tables:
     def operands(self, operator: Operator) -> tuple[list[View], list[View]]:
         """An operator's inputs and outputs."""
         split = operator.first_view + operator.input_count
-        return self.views[operator.first_view : split], self.views[split : split + operator.output_count]
+        return self.views[operator.first_view : split], self.views[
+            split : split + operator.output_count
+        ]
 
     def _records(self, kind: type[RecordType], section: Section) -> list[RecordType]:
         offsets = (section.offset + index * section.stride for index in range(section.count))

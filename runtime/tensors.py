@@ -14,7 +14,19 @@ from .library import text
 Array = NDArray[Any]
 
 # By the values of pinf_type.
-_DTYPES = ("", "float32", "int8", "uint8", "int16", "int32", "int64", "bool", "uint16", "uint32", "uint64")
+_DTYPES = (
+    "",
+    "float32",
+    "int8",
+    "uint8",
+    "int16",
+    "int32",
+    "int64",
+    "bool",
+    "uint16",
+    "uint32",
+    "uint64",
+)
 
 
 @dataclass(frozen=True)
@@ -30,7 +42,9 @@ class TensorInfo:
 
 def tensor_info(info: Any) -> TensorInfo:
     shape = tuple(info.shape)[: info.rank]
-    return TensorInfo(text(info.name), shape, np.dtype(_DTYPES[info.type]), info.scale, info.zero_point)
+    return TensorInfo(
+        text(info.name), shape, np.dtype(_DTYPES[info.type]), info.scale, info.zero_point
+    )
 
 
 def conform(given: Any, wanted: TensorInfo) -> Array:

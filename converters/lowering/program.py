@@ -110,7 +110,9 @@ def _update_states(
 
     outputs = [replace(port, buffer=saved(port.buffer)) for port in outputs]
     sources = [saved(buffers.get(state.following, state.following)) for state in states]
-    calls.extend(_copy(source, state.current) for source, state in zip(sources, states, strict=True))
+    calls.extend(
+        _copy(source, state.current) for source, state in zip(sources, states, strict=True)
+    )
     return outputs
 
 

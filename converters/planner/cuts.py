@@ -66,7 +66,9 @@ def _grow(stage: Stage) -> Iterator[Option]:
         if overlap := stage.overlap():
             # Working in place is free; an overlap at a distance makes offsets harder to find.
             penalty += 0.002 * cycles if overlap.distance else -0.5
-            yield Option(stage.start, stage.end, stage.pace, True, ram - overlap.saving, cycles, penalty)
+            yield Option(
+                stage.start, stage.end, stage.pace, True, ram - overlap.saving, cycles, penalty
+            )
 
 
 def fastest(

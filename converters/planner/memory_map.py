@@ -28,11 +28,17 @@ def lay_out(flow: Dataflow, chain: Sequence[Option], fast_ram: int, enough: int 
         Block(flow.aligned(call.scratch_bytes), index, index, flow.cycles[index])
         for index, call in enumerate(flow.calls)
     ]
-    overlaps = (stage.overlap() for stage, option in zip(stages, chain, strict=True) if option.overlaps)
-    distances = {(blocks[item.output], blocks[item.source]): item.distance for item in overlaps if item}
+    overlaps = (
+        stage.overlap() for stage, option in zip(stages, chain, strict=True) if option.overlaps
+    )
+    distances = {
+        (blocks[item.output], blocks[item.source]): item.distance for item in overlaps if item
+    }
 
     every = [block for block in (*blocks.values(), *scratch) if block.size]
-    fast = Packer(every, distances).pack_hottest(fast_ram - Format.OVERREAD_BYTES) if fast_ram else {}
+    fast = (
+        Packer(every, distances).pack_hottest(fast_ram - Format.OVERREAD_BYTES) if fast_ram else {}
+    )
     bound = max((option.ram_bytes for option in chain), default=0) - height(fast)
     goal = max(bound, enough - fixed_bytes(flow))
     goal -= goal % flow.target.alignment
@@ -48,7 +54,9 @@ def lay_out(flow: Dataflow, chain: Sequence[Option], fast_ram: int, enough: int 
     places |= {item.tensor: place(block, rings.get(item)) for item, block in blocks.items()}
     return Plan(
         flow.program,
-        tuple(_planned(stage, list(map(place, scratch[stage.start : stage.end]))) for stage in stages),
+        tuple(
+            _planned(stage, list(map(place, scratch[stage.start : stage.end]))) for stage in stages
+        ),
         places,
         _instance_bytes(flow),
         base + height(main) + Format.OVERREAD_BYTES,
@@ -75,7 +83,9 @@ def _block(flow: Dataflow, buffer: Buffer, ring: Ring | None, stage_of: Sequence
     if not (ring and ring.transient):
         first = stage_of[first].start if first >= 0 else first
         last = stage_of[last].end - 1 if last < len(stage_of) else last
-    passes = sum(item.reach.size / item.reach.stride if item.reach else 1 for _, item in buffer.readers)
+    passes = sum(
+        item.reach.size / item.reach.stride if item.reach else 1 for _, item in buffer.readers
+    )
     return Block(ring.size if ring else buffer.size, first, last, buffer.size * (1 + passes))
 
 
@@ -83,5 +93,8 @@ def _planned(stage: Stage, scratch: Sequence[Place]) -> PlannedStage:
     steps = stage.steps()
     calls = stage.flow.calls[stage.start : stage.end]
     parts = zip(calls, stage.timings, scratch, stage.cycles, strict=True)
-    planned = (PlannedCall(call, timing.rebased(steps.start), at, cycles) for call, timing, at, cycles in parts)
+    planned = (
+        PlannedCall(call, timing.rebased(steps.start), at, cycles)
+        for call, timing, at, cycles in parts
+    )
     return PlannedStage(tuple(planned), len(steps))

@@ -24,7 +24,9 @@ def order_calls(program: Program, target: Target) -> Dataflow:
     ]
     orders = dict.fromkeys(_depth_first(flow, needs, key) for key in keys)
     orders.pop(tuple(range(len(flow.calls))), None)
-    programs = (replace(program, calls=tuple(flow.calls[index] for index in order)) for order in orders)
+    programs = (
+        replace(program, calls=tuple(flow.calls[index] for index in order)) for order in orders
+    )
     return min([flow, *(Dataflow(item, target) for item in programs)], key=_crowding)
 
 
@@ -33,7 +35,9 @@ def _written_bytes(flow: Dataflow, index: int) -> int:
 
 
 def _crowding(flow: Dataflow) -> tuple[int, int]:
-    loads = [flow.live_before[index] + _written_bytes(flow, index) for index in range(len(flow.calls))]
+    loads = [
+        flow.live_before[index] + _written_bytes(flow, index) for index in range(len(flow.calls))
+    ]
     return max(loads, default=0), sum(loads)
 
 
@@ -55,7 +59,9 @@ def _branch_peaks(flow: Dataflow, needs: list[list[int]]) -> list[int]:
     return peaks
 
 
-def _depth_first(flow: Dataflow, needs: list[list[int]], key: Callable[[int], int]) -> tuple[int, ...]:
+def _depth_first(
+    flow: Dataflow, needs: list[list[int]], key: Callable[[int], int]
+) -> tuple[int, ...]:
     """Each call after what it needs. Copies of state stay last, in their order."""
     indices = range(len(flow.calls))
     copies = [index for index in indices if isinstance(flow.calls[index].operation, KeepState)]

@@ -69,7 +69,9 @@ class Search:
             if chain := self._chain(self._plain, round(limit)) or []:
                 peak = max(option.ram_bytes for option in chain) + fixed_bytes(self.flow)
                 points.add(TradeOff(peak, round(sum(option.cycles for option in chain))))
-        return replace(plan, curve=tuple(sorted(points, key=lambda point: (point.ram_bytes, point.cycles))))
+        return replace(
+            plan, curve=tuple(sorted(points, key=lambda point: (point.ram_bytes, point.cycles)))
+        )
 
     @cached_property
     def _every(self) -> list[Option]:
@@ -77,7 +79,12 @@ class Search:
         return sorted(options, key=lambda option: option.start)
 
     def _chain(
-        self, options: Sequence[Option], limit: int | None, *, overlaps: bool = True, price: float = _TIE_BREAK
+        self,
+        options: Sequence[Option],
+        limit: int | None,
+        *,
+        overlaps: bool = True,
+        price: float = _TIE_BREAK,
     ) -> list[Option] | None:
         def allowed(option: Option) -> bool:
             fits = limit is None or option.ram_bytes <= limit

@@ -77,7 +77,9 @@ class Stage:
         self.cycles.append(self._cycles(index, timing))
         self._passing_bytes.append(self.flow.aligned(call.scratch_bytes))
         self.weight_bytes += len(call.weights.data) if call.weights else 0
-        self.results.update((item, None) for item in self.flow.writes[index] if item.born >= self.start)
+        self.results.update(
+            (item, None) for item in self.flow.writes[index] if item.born >= self.start
+        )
         self._recompute_input(index)
         for buffer in dict.fromkeys(buffer for buffer, _ in self.flow.reads[index]):
             if buffer.dies == index and buffer.born < self.start:
@@ -112,7 +114,10 @@ class Stage:
     def steps(self) -> range:
         calls = self.flow.calls[self.start : self.end]
         first = min(timing.step_reaching(1) for timing in self.timings)
-        ends = (timing.step_reaching(call.rows) for timing, call in zip(self.timings, calls, strict=True))
+        ends = (
+            timing.step_reaching(call.rows)
+            for timing, call in zip(self.timings, calls, strict=True)
+        )
         return range(first, max(ends) + 1)
 
     def overlap(self) -> Overlap | None:
@@ -134,7 +139,9 @@ class Stage:
         for buffer, operand in self.flow.reads[index]:
             if buffer.born >= self.start:
                 written = buffer.written
-                if not (operand.reach and written and written.reach and written.rows == operand.rows):
+                if not (
+                    operand.reach and written and written.reach and written.rows == operand.rows
+                ):
                     return None
                 feeds.append(Feed(self.timing_of(buffer.born), operand.reach, operand.row_bytes))
         return follow(feeds, self.pace.least_rows) if feeds else self._source_timing(call.rows)
@@ -143,7 +150,9 @@ class Stage:
         """A call that waits for nothing here keeps pace with the first, by its share of rows."""
         halvings = round(math.log2(self.flow.calls[self.start].rows / rows))
         advance = max(int(self.pace.rows * 2.0**-halvings), self.pace.least_rows)
-        return Timing.source(advance, min(max(int(advance * 2.0**halvings) // self.pace.rows, 1), 4096))
+        return Timing.source(
+            advance, min(max(int(advance * 2.0**halvings) // self.pace.rows, 1), 4096)
+        )
 
     def _cycles(self, index: int, timing: Timing) -> float:
         call = self.flow.calls[index]

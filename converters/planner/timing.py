@@ -55,7 +55,9 @@ class Feed:
     def rows_ready(self, step: int) -> int:
         """How many of the reader's rows this input allows once `step` is over."""
         reach = self.reach
-        return ((self.timing.end_at(step) + reach.before - reach.size) // reach.stride + 1) * reach.repeat
+        return (
+            (self.timing.end_at(step) + reach.before - reach.size) // reach.stride + 1
+        ) * reach.repeat
 
     def ring_rows(self, reader: Timing) -> int:
         held = self.timing.end_at(reader.phase) - self.reach.first(reader.lead - reader.span)
@@ -83,7 +85,9 @@ def follow(feeds: Sequence[Feed], least_rows: int) -> Timing | None:
     if advances or period > _LONGEST_PERIOD:
         return None
 
-    phases = {phase for feed in feeds for phase in range(feed.timing.phase, period, feed.timing.period)}
+    phases = {
+        phase for feed in feeds for phase in range(feed.timing.phase, period, feed.timing.period)
+    }
     timings = [
         Timing(period, phase, min(feed.rows_ready(phase) for feed in feeds), advance, advance)
         for phase in sorted(phases)

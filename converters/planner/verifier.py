@@ -133,7 +133,13 @@ class _Replay:
         end = min(rows[-1] // reach.repeat * reach.stride - reach.before + reach.size, operand.rows)
         while row < end:
             count = min(end - row, ring - row % ring)
-            yield _Run(tensor, row * length, place.region, place.offset + row % ring * length, count * length)
+            yield _Run(
+                tensor,
+                row * length,
+                place.region,
+                place.offset + row % ring * length,
+                count * length,
+            )
             row += count
 
 

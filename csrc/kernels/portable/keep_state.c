@@ -6,7 +6,8 @@ static size_t bytes_of(const pinf_operand *operand) {
 }
 
 int pinf_check_keep_state(const pinf_call *call) {
-    bool sound = pinf_has_operands(call, 1, 1) && pinf_is_whole(&call->operands[1], bytes_of(&call->operands[0]));
+    bool sound = pinf_has_operands(call, 1, 1) &&
+                 pinf_is_whole(&call->operands[1], bytes_of(&call->operands[0]));
     return sound ? 0 : PINF_ERROR_MALFORMED;
 }
 

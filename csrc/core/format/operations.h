@@ -1,0 +1,30 @@
+/* Generated from runtime/schema by `make generate`. Do not edit. */
+#ifndef PINF_FORMAT_OPERATIONS_H
+#define PINF_FORMAT_OPERATIONS_H
+
+#include "spatial.h"
+
+/* X(opcode, name, bytes of parameters) for every operation. */
+// clang-format off
+#define PINF_OPERATIONS(X) \
+    X(1, read_input, 4) \
+    X(2, conv_i8, 36) \
+    X(3, depthwise_i8, 36) \
+    X(4, conv_i16, 36) \
+    X(5, depthwise_i16, 36) \
+    X(6, conv_f32, 32) \
+    X(7, depthwise_f32, 32) \
+    X(8, max_pool_i8, 28) \
+    X(9, average_pool_i8, 28) \
+    X(10, max_pool_i16, 28) \
+    X(11, average_pool_i16, 28) \
+    X(12, max_pool_f32, 32) \
+    X(13, average_pool_f32, 32) \
+    X(14, mean_i8, 24) \
+    X(15, mean_i16, 24) \
+    X(16, mean_f32, 8) \
+    X(17, add_i8, 32) \
+    X(18, keep_state, 0)
+// clang-format on
+
+#endif
