@@ -32,7 +32,7 @@ class _Blob:
     def add(self, piece: bytes | memoryview) -> int:
         key = (len(piece), checksum(piece))
         offset = self._offsets.get(key)
-        if offset is None or self.data[offset : offset + len(piece)] != piece:
+        if offset is None or memoryview(piece) != self.data[offset : offset + len(piece)]:
             self.data += bytes(-len(self.data) % self._alignment)
             offset = self._offsets[key] = len(self.data)
             self.data += piece

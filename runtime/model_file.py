@@ -29,7 +29,7 @@ class ModelFile:
         self.outputs = self._ports(core.pinf_output_count, core.pinf_output_info)
 
     def check(self, status: int) -> None:
-        if status == core.PINF_ERROR_NOT_A_MODEL and self.data[4:8] == b"TFL3":
+        if status == core.PINF_ERROR_NOT_A_MODEL and bytes(self.data[4:8]) == b"TFL3":
             raise ModelFileError(
                 f"{self.name} is a TFLite model: run `picoinfer convert` on it first."
             )

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 
+from ...graph import Tensor
 from ...platforms.targets import Target
 from ...runtime.schema.operations.spatial import KeepState
 from ..lowering.program import Program
@@ -43,7 +44,7 @@ def _crowding(flow: Dataflow) -> tuple[int, int]:
 
 def _predecessors(flow: Dataflow) -> list[list[int]]:
     needs = []
-    writer = {}
+    writer: dict[Tensor, int] = {}
     for index, call in enumerate(flow.calls):
         touched = (operand.tensor for operand in (*call.inputs, *call.outputs))
         needs.append(sorted({writer[tensor] for tensor in touched if tensor in writer}))
