@@ -1,4 +1,4 @@
-"""Fold a `Pad` of rows and columns into the window that reads it, where no bit changes."""
+"""Fold a `Pad` of rows and columns into the window that reads it, where no integer changes."""
 
 from __future__ import annotations
 
@@ -9,12 +9,13 @@ import numpy as np
 
 from ...graph import Graph, Node, Shape, Tensor
 from ...graph.ops.binary import Binary
-from ...graph.ops.convolution import Filter
+from ...graph.ops.convolution import DepthwiseConv, Filter
 from ...graph.ops.movement import Pad, PadMode
-from ...graph.ops.pooling import MaxPool
+from ...graph.ops.pooling import AveragePool, Pool
+from ...graph.ops.primitive import FLOAT32
 from ...graph.ops.unary import Clip
 from ...graph.ops.window import Slide, Window
-from .rewrite import Patch, Step, is_plain_reshape, keeps_encoding, sweep
+from .rewrite import Patch, Step, is_padded, is_plain_reshape, keeps_encoding, sweep
 
 Margins = tuple[tuple[int, int], ...]
 
@@ -36,10 +37,15 @@ def fold_padding(graph: Graph) -> Graph:
 
 
 def _fold(node: Node, patch: Patch) -> None:
-    op = node.op
-    if not isinstance(op, Filter | MaxPool):
+    if not isinstance(node.op, Filter | Pool):
         return
-    image = node.inputs[0]
+    op: Filter | Pool = node.op
+    image, *operands = node.inputs
+    if isinstance(op, AveragePool):
+        border = _border(image, patch)
+        if image.dtype != FLOAT32 or is_padded(op.window) or not (border and _is_zero(border)):
+            return
+        op, operands = DepthwiseConv(op.window, op.clamp), _averaging(node, op.window)
     while border := _border(image, patch):
         rows, columns = border.margins[1:3]
         window = Window(_widened(op.window.rows, *rows), _widened(op.window.columns, *columns))
@@ -50,7 +56,19 @@ def _fold(node: Node, patch: Patch) -> None:
         )
         op, image = replace(op, window=window), patch.reshape(border.pad.input, shape)
     if op is not node.op:
-        patch.rewrite(node, op, image, *node.inputs[1:])
+        patch.rewrite(node, op, image, *operands)
+
+
+def _averaging(node: Node, window: Window) -> list[Tensor]:
+    """Weights and a bias that average as a pool would if it counted its padding."""
+    channels = node.output.shape[3]
+    weights = np.full(
+        (1, window.rows.size, window.columns.size, channels), 1 / window.taps, FLOAT32
+    )
+    return [
+        Tensor.constant(f"{node.name}/weights", weights),
+        Tensor.constant(f"{node.name}/bias", np.zeros(channels, FLOAT32)),
+    ]
 
 
 def _border(image: Tensor, patch: Patch) -> _Border | None:

@@ -13,11 +13,13 @@ from ...graph import Graph, Node, Quantization, Tensor
 from ...graph.ops.binary import Binary
 from ...graph.ops.conversion import Convert
 from ...graph.ops.convolution import DepthwiseConv, Filter
+from ...graph.ops.movement import Pad
 from ...graph.ops.pooling import AveragePool, GlobalMean
 from ...graph.ops.primitive import FLOAT32, INT8, INT32, Primitive, has_integer_kernel
 from ...graph.ops.resize import Interpolation, Resize
+from .accumulators import fit_accumulators
 from .grids import is_dequantize, is_qdq_quantize, stored_form
-from .rewrite import Patch, has_channel_grid, noted, same_encoding, scalar, sweep
+from .rewrite import Patch, has_channel_grid, is_padded, noted, same_encoding, scalar, sweep
 
 # Averaging on the input's grid loses half of its step, which must stay below one of the output's.
 _COARSEST_INPUT = 1.5
@@ -77,41 +79,29 @@ def _lower_filter(node: Node, inputs: list[Tensor], output: Tensor, patch: Patch
     image, weights, bias = inputs
     if not (weights.is_constant and weights.dtype == INT8 and bias.is_constant):
         return
-    grid = weights.grid
-    channel_axis = 3 if isinstance(node.op, DepthwiseConv) else 0
-    if grid.axis is not None and (grid.axis != channel_axis or any(grid.zero_points)):
-        return
-    real_bias = bias.grid.dequantize(bias.value) if bias.quantization else bias.value
-    units = np.array(grid.scales) * image.grid.scale
-    steps = np.rint(real_bias / units)
-    depth = weights.size // max(bias.size, 1)
-    fits = np.all(np.abs(steps) + depth * 255 * 128 < 2**31)
-    # The bias is rounded to the accumulator's unit, which must be finer than the output's.
-    if fits and units.max() <= output.grid.scale:
-        bias = Tensor.constant(bias.name, steps.astype(INT32))
-        patch.rewrite(node, node.op, image, weights, bias, output=output)
+    axis = 3 if isinstance(node.op, DepthwiseConv) else 0
+    if fitted := fit_accumulators(weights, bias, axis, image.grid.scale, output.grid.scale):
+        patch.rewrite(node, node.op, image, fitted.weights, fitted.bias, output=output)
 
 
 def _lower_average(node: Node, image: Tensor, output: Tensor, patch: Patch) -> None:
     op = node.op
     if isinstance(op, Resize) and op.interpolation is Interpolation.CUBIC:
         return  # it overshoots the input's range
-    if same_encoding(image, output):
-        patch.rewrite(node, op, image, output=output)
-    elif isinstance(op, AveragePool) and not _is_padded(op):
+    keeps_grid = same_encoding(image, output)
+    needs_convolution = not keeps_grid or patch.made_by(image, Pad)
+    if isinstance(op, AveragePool) and not is_padded(op.window) and needs_convolution:
         _pool_by_convolution(node, op, image, output, patch)
+    elif keeps_grid:
+        patch.rewrite(node, op, image, output=output)
     elif image.grid.scale <= _COARSEST_INPUT * output.grid.scale:
         patch.write(Convert(), patch.add(op, image, name=node.name), output=output)
-
-
-def _is_padded(pool: AveragePool) -> bool:
-    return any(slide.before or slide.after for slide in (pool.window.rows, pool.window.columns))
 
 
 def _pool_by_convolution(
     node: Node, pool: AveragePool, image: Tensor, output: Tensor, patch: Patch
 ) -> None:
-    """A pool keeps its input's grid, but a convolution with equal weights can change it."""
+    """Unlike a pool, a convolution with equal weights can change the grid and absorb a `Pad`."""
     window, channels = pool.window, image.shape[3]
     size = (window.rows.size, window.columns.size)
     if size == image.shape[1:3] and pool == AveragePool(window):

@@ -31,6 +31,8 @@ from .rewrite import Patch, has_channel_grid, keeps_encoding
 Wishes = dict[Tensor, list[Order]]
 
 _MOST_WISHES = 4
+# As a share of the node's output: it makes one transpose win over several that move a bit less.
+_TRANSPOSE_OVERHEAD = 0.125
 
 
 def place_transposes(graph: Graph, io_layout: str | None = None) -> Graph:
@@ -140,11 +142,13 @@ class _Placer:
         wishes = self._wishes[node.output]
         offered = [_widened_order(held, len(plain)) for held in inputs]
 
-        def cost(order: Order) -> tuple[int, int, int]:
-            now = sum(self._bytes_to_move(held, order) for held in inputs)
+        def cost(order: Order) -> tuple[float, int, int]:
+            moved = [self._bytes_to_move(held, order) for held in inputs]
             unmet = sum(not same_bytes(node.output.shape, order, wish) for wish in wishes)
             reshapes = sum(order != other for other in (*offered, *wishes))
-            return now + unmet * node.output.nbytes, now, reshapes
+            transposes = sum(map(bool, moved)) + unmet
+            total = sum(moved) + node.output.nbytes * (unmet + transposes * _TRANSPOSE_OVERHEAD)
+            return total, sum(moved), reshapes
 
         candidates = dict.fromkeys((*offered, *wishes, plain))
         return min((order for order in candidates if reordered(node, order)), key=cost)
@@ -231,9 +235,10 @@ def _wish_before(node: Node, tensor: Tensor, order: Order) -> Order | None:
         return through_reshape(order, node.output.shape, tensor.shape)
     if len(tensor.shape) != len(order):
         return None
-    # One transpose after a junction is better than one on each branch before it.
+    # A transpose back costs less after a junction or a reduction than on the way to it.
     is_junction = sum(not each.is_constant for each in node.inputs) > 1
-    return None if is_junction and order == natural(len(order)) else order
+    can_wait = is_junction or node.output.size < tensor.size
+    return None if can_wait and order == natural(len(order)) else order
 
 
 def _is_rigid(node: Node) -> bool:

@@ -9,6 +9,7 @@ from typing import Generic, TypeVar
 from ...graph import Builder, Graph, Node, Op, Quantization, Shape, Tensor
 from ...graph.ops.primitive import Movement
 from ...graph.ops.reshape import Reshape
+from ...graph.ops.window import Window
 
 OpKind = TypeVar("OpKind", bound=Op)
 
@@ -116,6 +117,10 @@ def is_plain_reshape(node: Node) -> bool:
 
 def has_channel_grid(tensor: Tensor) -> bool:
     return tensor.quantization is not None and tensor.quantization.axis is not None
+
+
+def is_padded(window: Window) -> bool:
+    return any(slide.before or slide.after for slide in (window.rows, window.columns))
 
 
 def scalar(tensor: Tensor) -> float | None:

@@ -38,6 +38,9 @@ def _respell(node: Node, patch: Patch) -> None:
             patch.rewrite(node, replace(node.op, keep_dims=True), *node.inputs)
         case Gather(axis, 0) if kept := _evenly_spaced(node.inputs[1], node.inputs[0].shape[axis]):
             patch.rewrite(node, Slice.along(node.inputs[0].shape, axis, kept), node.inputs[0])
+        case Gather(batch_dims=0) if node.inputs[1].is_constant:
+            data, indices = node.inputs
+            patch.rewrite(node, node.op, data, Tensor.constant(indices.name, indices.value.ravel()))
         case Cast() if node.inputs[0].dtype == node.output.dtype:
             patch.forward(node.inputs[0], node.output)
         case Concat() if node.output.size:

@@ -83,7 +83,7 @@ def test_other_padding_stays(dtype, pad):
         (MaxPool, NO_CLAMP, -math.inf, 0),
         (MaxPool, RELU, 0, 0),
         (MaxPool, NO_CLAMP, 0, 1),
-        (AveragePool, RELU, 0, 1),
+        (AveragePool, RELU, -1, 1),
     ],
 )
 def test_padding_joins_a_pool_only_where_it_never_counts(dtype, pool, clamp, value, pads_left):
@@ -93,6 +93,16 @@ def test_padding_joins_a_pool_only_where_it_never_counts(dtype, pool, clamp, val
     )
     source = sketch.finish(sketch.add(pool(square_window(3, 2)), padded))
     assert kinds(optimized(source))["Pad"] == pads_left
+
+
+@pytest.mark.parametrize(
+    ("dtype", "left"), [(np.float32, {"DepthwiseConv"}), (np.int8, {"Pad", "AveragePool"})]
+)
+def test_an_average_that_counts_zeros_becomes_a_convolution_unless_bits_change(dtype, left):
+    sketch = Sketch(dtype)
+    padded = sketch.add(Pad(BORDER), sketch.input(1, 5, 6, 4))
+    source = sketch.finish(sketch.add(AveragePool(square_window(3, 2)), padded))
+    assert kinds(optimized(source)).keys() == left
 
 
 @both_types

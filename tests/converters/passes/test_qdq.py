@@ -33,12 +33,12 @@ class Qdq(Sketch):
     def quantized(self, real, scale=0.03):
         return self.finish(self.quantize(real, scale, self.middle - 20, self.stored))
 
-    def layer(self, image, *, groups=1, bias_type=np.float32, largest_bias=1.0):
+    def layer(self, image, *, groups=1, bias_type=np.float32):
         """A 3x3 convolution whose weights are stored as ONNX orders them."""
         scales = self.random.uniform(0.001, 0.002, 8)
         steps = self.random.integers(-127, 128, (8, image.shape[3] // groups, 3, 3), np.int8)
         weights = self.dequantize(Tensor.constant("weights", steps, Quantization.of(scales)))
-        real = self.random.uniform(-largest_bias, largest_bias, 8)
+        real = self.random.uniform(-1, 1, 8)
         bias = Tensor.constant("bias", real.astype(np.float32))
         if bias_type is np.int32:
             grid = Quantization.of(scales * 0.02)
@@ -70,6 +70,9 @@ CASES = {
     "softmax": lambda q, x: q.add(Softmax(3), x),
     "max pool": lambda q, x: q.add(MaxPool(square_window(3, 2, 1)), x),
     "average pool": lambda q, x: q.add(AveragePool(square_window(3, 2)), x),
+    "average with zeros": lambda q, x: q.add(
+        AveragePool(square_window(3)), q.add(Pad(((0, 0), (1, 1), (1, 1), (0, 0))), x)
+    ),
     "whole average pool": lambda q, x: q.add(AveragePool(square_window(6)), x),
     "global mean": lambda q, x: q.add(GlobalMean(), x),
     "mean": lambda q, x: q.add(Reduce(ReduceFunction.MEAN, (2,)), x),
@@ -105,9 +108,20 @@ def test_a_whole_layer_is_one_node():
     assert kinds(graph) == {"Transpose": 2, "Conv": 1}
 
 
-def test_a_bias_that_overflows_the_accumulator_keeps_the_layer_in_float():
-    q = Qdq()
-    graph = optimized(q.quantized(q.layer(q.real_input(*IMAGE), largest_bias=1e6), 1e4), steps=1)
+def pointwise(q, steps, scales, bias):
+    stored = np.repeat(np.array(steps, np.int8), 8).reshape(-1, 1, 1, 8)
+    weights = q.dequantize(Tensor.constant("weights", stored, Quantization.of(scales)))
+    real = q.add(Conv(), q.real_input(*IMAGE), weights, Tensor.constant("b", np.float32(bias)))
+    return optimized(q.quantized(real), steps=1)
+
+
+def test_dead_channels_give_their_bias_whatever_their_scale():
+    graph = pointwise(Qdq(), [0, 127, 127, 9], [50, 1e-12, 4.66e-8, 0.01], [0.4, 2, -2, 0.1])
+    assert kinds(graph) == {"Conv": 1}
+
+
+def test_a_bias_too_fine_for_the_accumulator_keeps_the_layer_in_float():
+    graph = pointwise(Qdq(), [1, 1], [50, 0.01], [0.4, 0])
     assert graph.notes[0].startswith("Between quantized tensors, these run in float: Conv")
 
 

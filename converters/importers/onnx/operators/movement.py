@@ -142,7 +142,9 @@ def pad(node: SourceNode, emit: Emitter) -> Tensor:
 def _cropped(emit: Emitter, data: Tensor, margins: Sequence[tuple[int, int]]) -> Tensor:
     """Take off the negative margins."""
     pairs = zip(data.shape, margins, strict=True)
-    return emit.slice(data, (range(max(-before, 0), size + min(after, 0)) for size, (before, after) in pairs))
+    return emit.slice(
+        data, (range(max(-before, 0), size + min(after, 0)) for size, (before, after) in pairs)
+    )
 
 
 @operator("DepthToSpace", sees_grids=True)
