@@ -48,6 +48,7 @@ format: .venv/dev
 # No prerequisite: the library cannot be rebuilt until its headers are generated.
 generate:
 	$(BIN)/python scripts/generate.py
+	$(BIN)/python scripts/document_operators.py
 
 clean:
 	rm -rf .venv build dist

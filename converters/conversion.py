@@ -6,7 +6,6 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from ..graph import Graph, GraphError
 from ..platforms.targets import Target, find_target
@@ -15,7 +14,7 @@ from ..runtime.files import write_atomically
 from ..runtime.report import LayerReport, Report
 from .budget import SMALLEST, Budget, plan_memory
 from .importers import import_model
-from .importers.options import ImportOptions
+from .importers.options import ImportOptions, ShapeRule
 from .passes import optimize
 from .planner.plan import Plan
 from .planner.verifier import verify_plan
@@ -48,7 +47,7 @@ def convert(
     stream_input: bool = False,
     shape: Mapping[str, Sequence[int]] | None = None,
     io_layout: str | None = None,
-    custom_ops: Any = (),
+    custom_ops: Mapping[str, ShapeRule] | None = None,
 ) -> Conversion:
     """Convert a TFLite or ONNX model. The keywords are the flags of `picoinfer convert`."""
     path = Path(model)
@@ -56,7 +55,7 @@ def convert(
     budget = Budget(_ram(ram), parse_size(fast_ram, "--fast-ram") if fast_ram else 0, stream_input)
     shapes = {name: tuple(dimensions) for name, dimensions in (shape or {}).items()}
     try:
-        graph = import_model(path, ImportOptions(shapes=shapes, custom_ops=custom_ops))
+        graph = import_model(path, ImportOptions(shapes=shapes, custom_ops=custom_ops or {}))
         graph = optimize(graph, io_layout=io_layout)
         return compile_graph(graph, chip, budget, path.name)
     except GraphError as error:

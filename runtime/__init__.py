@@ -1,12 +1,16 @@
 """Run `.pinf` models. This package needs only NumPy and cffi."""
 
+from .custom import CustomCall
 from .errors import ConversionError, InputError, ModelFileError, PicoinferError, RunError
+from .interpreter import Interpreter
 from .model import Model
 from .tensors import TensorInfo
 
 __all__ = [
     "ConversionError",
+    "CustomCall",
     "InputError",
+    "Interpreter",
     "Model",
     "ModelFileError",
     "PicoinferError",

@@ -8,13 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from .custom import CustomKernel, dispatcher
 from .errors import InputError, ModelFileError, RunError
 from .library import aligned_bytes, core, explain, ffi, text
 from .model_file import ModelFile
 from .tensors import Array, TensorInfo
-
-# Called with a custom operator's options, and its inputs and outputs as bytes.
-CustomKernel = Callable[[bytes, Sequence[memoryview], Sequence[memoryview]], None]
 
 
 class Instance:
@@ -38,7 +36,7 @@ class Instance:
             self._start_pool(threads)
         frames = self._serve_rows()
         if custom_ops:
-            config.custom = self._callback("custom", _custom_dispatch(custom_ops))
+            config.custom = self._callback("custom", dispatcher(custom_ops))
         self._handle = self._initialize()
         self._inputs = [
             frames[index]
@@ -159,22 +157,3 @@ class Instance:
 def _array_at(pointer: Any, info: TensorInfo) -> Array:
     size = math.prod(info.shape) * info.dtype.itemsize
     return np.frombuffer(ffi.buffer(pointer, size), info.dtype).reshape(info.shape)
-
-
-def _custom_dispatch(kernels: Mapping[str, CustomKernel]) -> Callable[[Any, Any], int]:
-    def buffers(array: Any, count: int) -> list[memoryview]:
-        return [memoryview(ffi.buffer(item.data, item.bytes)) for item in array[0:count]]
-
-    def dispatch(_: Any, call: Any) -> int:
-        name = text(call.name)
-        if name not in kernels:
-            raise RunError(f"The custom operator {name!r} has no kernel: add it to custom_ops.")
-        options = bytes(ffi.buffer(call.options, call.options_bytes)) if call.options_bytes else b""
-        kernels[name](
-            options,
-            buffers(call.inputs, call.input_count),
-            buffers(call.outputs, call.output_count),
-        )
-        return 0
-
-    return dispatch

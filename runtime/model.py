@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 
+from .custom import CustomKernel
 from .errors import InputError, RunError
-from .instance import CustomKernel, Instance
+from .instance import Instance
 from .model_file import ModelFile
 from .tensors import Array, TensorInfo, conform
 
@@ -120,7 +121,8 @@ class Model:
             and type(inputs[0]) is not np.ndarray
             and isinstance(inputs[0], Mapping)
         ):
-            inputs, named = (), {**inputs[0], **named}
+            named = {**inputs[0], **named}
+            inputs = []
         if named or len(inputs) != len(self.inputs):
             names = [info.name for info in self.inputs]
             if len(inputs) > len(names) or set(named) != set(names[len(inputs) :]):

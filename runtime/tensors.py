@@ -40,11 +40,13 @@ class TensorInfo:
     zero_point: int
 
 
+def element_type(code: int) -> np.dtype[Any]:
+    return np.dtype(_DTYPES[code])
+
+
 def tensor_info(info: Any) -> TensorInfo:
     shape = tuple(info.shape)[: info.rank]
-    return TensorInfo(
-        text(info.name), shape, np.dtype(_DTYPES[info.type]), info.scale, info.zero_point
-    )
+    return TensorInfo(text(info.name), shape, element_type(info.type), info.scale, info.zero_point)
 
 
 def conform(given: Any, wanted: TensorInfo) -> Array:

@@ -19,7 +19,6 @@ def import_model(path: Path | str, options: ImportOptions | None = None) -> Grap
         from .tflite import import_tflite
 
         return import_tflite(path, options)
-    from .onnx import import_onnx  # type: ignore[import-not-found, unused-ignore]
+    from .onnx import import_onnx
 
-    graph: Graph = import_onnx(path, options)
-    return graph
+    return import_onnx(path, options)

@@ -92,10 +92,15 @@ typedef struct {
     int32_t zero_point;
 } pinf_tensor_info;
 
-/* An operand of a custom operator. */
+/* An operand of a custom operator: a whole tensor in row-major order. */
 typedef struct {
     void *data;
     size_t bytes;
+    pinf_type type;
+    uint32_t rank;
+    const uint32_t *shape;
+    float scale;
+    int32_t zero_point;
 } pinf_buffer;
 
 /* One call of a custom operator: inputs to read and outputs to fill. */

@@ -18,4 +18,9 @@ from . import (  # noqa: F401  (importing a family registers its rules)
 from .model import import_tflite, translate_file
 from .rules import RULES
 
-__all__ = ["RULES", "import_tflite", "translate_file"]
+__all__ = ["import_tflite", "supported_operators", "translate_file"]
+
+
+def supported_operators() -> dict[str, str]:
+    """Each operator's name, with its limits, or "" where it has none."""
+    return {name: RULES[name].note for name in sorted(RULES)}

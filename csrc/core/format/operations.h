@@ -2,7 +2,9 @@
 #ifndef PINF_FORMAT_OPERATIONS_H
 #define PINF_FORMAT_OPERATIONS_H
 
+#include "quantized_cells.h"
 #include "spatial.h"
+#include "special.h"
 
 /* X(opcode, name, bytes of parameters) for every operation. */
 // clang-format off
@@ -24,7 +26,12 @@
     X(15, mean_i16, 24) \
     X(16, mean_f32, 8) \
     X(17, add_i8, 32) \
-    X(18, keep_state, 0)
+    X(18, keep_state, 0) \
+    X(200, lstm_i8, 116) \
+    X(201, svdf_i8, 40) \
+    X(208, real_fft_f32, 4) \
+    X(209, suppress_f32, 24) \
+    X(210, custom, 508)
 // clang-format on
 
 #endif

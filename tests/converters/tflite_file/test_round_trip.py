@@ -1,3 +1,4 @@
+import flatbuffers
 import numpy as np
 import pytest
 from peers import LiteRT, TFLiteMicro, random_input
@@ -46,3 +47,32 @@ def test_int4_values_survive_packing():
     tensor = FileTensor("w", (15,), values.dtype, Quantization.of(0.5), values, special_type="INT4")
     file = parse_tflite(write_tflite(Subgraph([], [], [tensor])))
     np.testing.assert_array_equal(file.subgraphs[0].outputs[0].data, values)
+
+
+def test_a_block_sparse_constant_is_expanded():
+    from ai_edge_litert import schema_py_generated as schema
+
+    def level(size=0, segments=None, indices=None):
+        entry = schema.DimensionMetadataT()
+        entry.denseSize = size
+        if segments:
+            entry.format = schema.DimensionType.SPARSE_CSR
+            entry.arraySegmentsType = entry.arrayIndicesType = schema.SparseIndexVector.Uint8Vector
+            entry.arraySegments, entry.arrayIndices = schema.Uint8VectorT(), schema.Uint8VectorT()
+            entry.arraySegments.values, entry.arrayIndices.values = segments, indices
+        return entry
+
+    stored = Tensor.constant("stored", np.arange(1, 9, dtype=FLOAT))
+    dense = Tensor("dense", (3, 6), FLOAT)
+    plain = write_tflite(Subgraph([Operator("DENSIFY", [stored], [dense])], [], [dense]))
+    model = schema.ModelT.InitFromPackedBuf(plain, 0)
+    tensor = model.subgraphs[0].tensors[0]
+    tensor.shape, tensor.sparsity = [3, 6], schema.SparsityParametersT()
+    tensor.sparsity.traversalOrder, tensor.sparsity.blockMap = [0, 1, 2], [1]
+    tensor.sparsity.dimMetadata = [level(3), level(0, [0, 2, 2, 4], [0, 2, 1, 2]), level(2)]
+    builder = flatbuffers.Builder()
+    builder.Finish(model.Pack(builder), b"TFL3")
+    content = bytes(builder.Output())
+    expanded = parse_tflite(content).subgraphs[0].tensors[0].data
+    assert np.count_nonzero(expanded) == 8
+    np.testing.assert_array_equal(expanded, LiteRT(content).run()[0])
