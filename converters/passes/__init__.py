@@ -7,6 +7,7 @@ have no groups, and every quantized node has an integer kernel. Each pass takes 
 from __future__ import annotations
 
 from ...graph import Graph
+from .convolve_affine import convolve_affine
 from .drop_no_ops import drop_no_ops
 from .float_fallback import add_float_fallbacks
 from .fold_affine import fold_affine
@@ -41,6 +42,7 @@ def optimize(graph: Graph, *, io_layout: str | None = None) -> Graph:
 
     graph = recognize_activations(graph)
     graph = recognize_norms(graph)
+    graph = convolve_affine(graph)
     graph = _tidy(fold_affine(graph))
 
     graph = _tidy(delay_dequantize(graph))

@@ -143,21 +143,21 @@ class _Placer:
         offered = [_widened_order(held, len(plain)) for held in inputs]
 
         def cost(order: Order) -> tuple[float, int, int]:
-            moved = [self._bytes_to_move(held, order) for held in inputs]
+            moved = [self._elements_to_move(held, order) for held in inputs]
             unmet = sum(not same_bytes(node.output.shape, order, wish) for wish in wishes)
             reshapes = sum(order != other for other in (*offered, *wishes))
             transposes = sum(map(bool, moved)) + unmet
-            total = sum(moved) + node.output.nbytes * (unmet + transposes * _TRANSPOSE_OVERHEAD)
+            total = sum(moved) + node.output.size * (unmet + transposes * _TRANSPOSE_OVERHEAD)
             return total, sum(moved), reshapes
 
         candidates = dict.fromkeys((*offered, *wishes, plain))
         return min((order for order in candidates if reordered(node, order)), key=cost)
 
-    def _bytes_to_move(self, held: _Held, order: Order) -> int:
+    def _elements_to_move(self, held: _Held, order: Order) -> int:
         added = len(order) - len(held.order)
         own = tuple(axis - added for axis in order if axis >= added)
         is_there = (held.stored, held.permutation_to(own)) in self._copies
-        return 0 if is_there or same_bytes(held.shape, held.order, own) else held.stored.nbytes
+        return 0 if is_there or same_bytes(held.shape, held.order, own) else held.stored.size
 
     def _is_constant(self, tensor: Tensor) -> bool:
         stored = self._find(tensor).stored

@@ -60,6 +60,7 @@ CASES = {
     "depthwise": lambda q, x: q.layer(x, groups=8),
     "groups": lambda q, x: q.layer(x, groups=2),
     "conv with batch norm": nchw_layer_with_batch_norm,
+    "batch norm": lambda q, x: q.binary("ADD", q.binary("MUL", x, q.constant(8)), q.constant(8)),
     "add": lambda q, x: q.add(Clip(RELU), q.binary("ADD", x, q.real_input(*IMAGE, scale=0.05))),
     "broadcast mul": lambda q, x: q.binary("MUL", x, q.real_input(8)),
     "scalar mul": lambda q, x: q.binary("MUL", -0.37, x),
