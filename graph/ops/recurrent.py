@@ -9,7 +9,7 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import Enum
+from enum import Enum, auto
 from typing import ClassVar
 
 import numpy as np
@@ -20,9 +20,9 @@ from .clamp import NO_CLAMP, Clamp
 
 
 class Curve(Enum):
-    LINEAR = 0
-    SIGMOID = 1
-    TANH = 2
+    LINEAR = auto()
+    SIGMOID = auto()
+    TANH = auto()
 
 
 @dataclass(frozen=True)

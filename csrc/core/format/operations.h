@@ -2,6 +2,7 @@
 #ifndef PINF_FORMAT_OPERATIONS_H
 #define PINF_FORMAT_OPERATIONS_H
 
+#include "float_cells.h"
 #include "quantized_cells.h"
 #include "spatial.h"
 #include "special.h"
@@ -27,6 +28,9 @@
     X(16, mean_f32, 8) \
     X(17, add_i8, 32) \
     X(18, keep_state, 0) \
+    X(160, rnn_f32, 56) \
+    X(161, gru_f32, 60) \
+    X(162, lstm_f32, 84) \
     X(200, lstm_i8, 116) \
     X(201, svdf_i8, 40) \
     X(208, real_fft_f32, 4) \
