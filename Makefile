@@ -6,7 +6,7 @@ BUILD_INPUTS := CMakeLists.txt $(shell find csrc cmake -type f 2>/dev/null)
 EDITABLE := $(BIN)/pip install --quiet --no-build-isolation -Cbuild-dir=build/python \
 	-Ccmake.define.PICOINFER_WERROR=ON
 
-.PHONY: setup demo test lint format generate clean
+.PHONY: setup demo test lint format generate toolchains clean
 
 setup: .venv/built
 
@@ -49,6 +49,9 @@ format: .venv/dev
 generate:
 	$(BIN)/python scripts/generate.py
 	$(BIN)/python scripts/document_operators.py
+
+toolchains:
+	bash scripts/toolchains.sh
 
 clean:
 	rm -rf .venv build dist

@@ -58,7 +58,7 @@ def _shape(op: Filter, node: Node) -> FilterShape:
     window = geometry(op.window, image)
     _, rows, columns, channels = node.output.shape
     return FilterShape(
-        depthwise=isinstance(op, DepthwiseConv),
+        depthwise=_is_depthwise(op, node),
         element_bytes=image.dtype.itemsize,
         rows=window.rows,
         columns=window.columns,
@@ -73,6 +73,11 @@ def _shape(op: Filter, node: Node) -> FilterShape:
     )
 
 
+def _is_depthwise(op: Filter, node: Node) -> bool:
+    """With one input channel the sums are a plain convolution's, whose kernels are faster."""
+    return isinstance(op, DepthwiseConv) and node.inputs[0].shape[3] > 1
+
+
 def _is_single_tap(slide: Slide) -> bool:
     return slide.size == 1 and slide.before == slide.after == 0
 
@@ -83,7 +88,7 @@ def _float_filter(
     if any(tensor.dtype != np.float32 for tensor in node.inputs):
         raise GraphError("a float convolution needs a float32 input, weights and bias")
     params = spatial.FloatFilter(geometry(op.window, node.inputs[0]), op.clamp.low, op.clamp.high)
-    kind = spatial.DepthwiseF32 if isinstance(op, DepthwiseConv) else spatial.ConvF32
+    kind = spatial.DepthwiseF32 if _is_depthwise(op, node) else spatial.ConvF32
     return kind(params), pack_panels([node.inputs[2].value], weights, recipe)
 
 
@@ -119,6 +124,6 @@ def _integer_filter(
     )
     headers = [folded_bias, rescale.multiplier.astype(np.int32), shifts]
     panels = pack_panels(headers, weights, recipe, weight_zero)
-    if isinstance(op, DepthwiseConv):
+    if _is_depthwise(op, node):
         return (spatial.DepthwiseI16 if is_wide else spatial.DepthwiseI8)(params), panels
     return (spatial.ConvI16 if is_wide else spatial.ConvI8)(params), panels

@@ -1,0 +1,131 @@
+/* Walking a convolution's output pixels and gathering their patches, for application processors.
+ * Copies are whole vectors: they may write PINF_PATCH_SLACK bytes past a patch. */
+#ifndef PINF_PATCHES_H
+#define PINF_PATCHES_H
+
+#include "filter.h"
+
+enum { PINF_PATCH_SLACK = 32, PINF_CURSOR_ROWS = 8 };
+
+/* The next output pixel of a window, with the rows that it reads and writes. */
+typedef struct {
+    const pinf_call *call;
+    const pinf_window *window;
+    pinf_geometry geometry;
+    size_t pixel_bytes, output_pixel_bytes;
+    uint32_t element_bytes, x, y;
+    uint8_t *output;
+    const uint8_t *rows[PINF_CURSOR_ROWS]; /* the first rows of taps; NULL in the padding */
+} pinf_cursor;
+
+PINF_INLINE void pinf_cursor_enter_row(pinf_cursor *cursor, uint32_t y) {
+    const pinf_window *window = cursor->window;
+    cursor->x = window->column_begin;
+    cursor->y = y;
+    cursor->output = (uint8_t *)pinf_row(&cursor->call->operands[1], y) +
+                     cursor->x * cursor->output_pixel_bytes +
+                     (size_t)window->channel_begin * cursor->element_bytes;
+    for (uint32_t tap = 0; tap < pinf_min(cursor->geometry.rows.size, PINF_CURSOR_ROWS); tap++) {
+        cursor->rows[tap] = pinf_tap_row(&cursor->call->operands[0], &cursor->geometry, y, tap);
+    }
+}
+
+/* Gives the number of pixels in the window. */
+PINF_INLINE size_t pinf_cursor_start(pinf_cursor *cursor, const pinf_call *call,
+                                     const pinf_window *window, uint32_t element_bytes) {
+    cursor->call = call;
+    cursor->window = window;
+    cursor->geometry = *(const pinf_geometry *)call->params;
+    cursor->element_bytes = element_bytes;
+    cursor->pixel_bytes = (size_t)cursor->geometry.input_channels * element_bytes;
+    cursor->output_pixel_bytes = (size_t)call->op->channels * element_bytes;
+    cursor->rows[0] = NULL;
+    pinf_cursor_enter_row(cursor, window->row_begin);
+    return (size_t)(window->row_end - window->row_begin) *
+           (window->column_end - window->column_begin);
+}
+
+PINF_INLINE void pinf_cursor_advance(pinf_cursor *cursor) {
+    cursor->output += cursor->output_pixel_bytes;
+    if (++cursor->x == cursor->window->column_end) {
+        pinf_cursor_enter_row(cursor, cursor->y + 1);
+    }
+}
+
+/* The input column of the first tap; negative in the padding. */
+PINF_INLINE int32_t pinf_cursor_column(const pinf_cursor *cursor) {
+    return (int32_t)pinf_tap_position(&cursor->geometry.columns, cursor->x, 0);
+}
+
+/* Each row of taps is one run of the input, with no padding to its left or right. */
+PINF_INLINE bool pinf_cursor_has_runs(const pinf_cursor *cursor) {
+    const pinf_geometry *geometry = &cursor->geometry;
+    int32_t column = pinf_cursor_column(cursor);
+    return column >= 0 && (uint32_t)column + geometry->columns.size <= geometry->input_columns &&
+           geometry->columns.dilation == 1 && geometry->rows.size <= PINF_CURSOR_ROWS;
+}
+
+PINF_INLINE uint8_t *pinf_copy_vectors(uint8_t *to, const uint8_t *from, size_t bytes) {
+    size_t done = 0;
+    do {
+        memcpy(to + done, from + done, 16);
+        memcpy(to + done + 16, from + done + 16, 16);
+        done += PINF_PATCH_SLACK;
+    } while (done < bytes);
+    return to + bytes;
+}
+
+PINF_INLINE uint8_t *pinf_fill_vectors(uint8_t *to, const uint8_t filler[16], size_t bytes) {
+    for (size_t done = 0; done < bytes; done += 16) {
+        memcpy(to + done, filler, 16);
+    }
+    return to + bytes;
+}
+
+/* `filler` is 16 bytes of padding. */
+PINF_INLINE void pinf_cursor_gather(const pinf_cursor *cursor, const uint8_t filler[16],
+                                    uint8_t *patch) {
+    const pinf_geometry *geometry = &cursor->geometry;
+    const size_t pixel_bytes = cursor->pixel_bytes, run = geometry->columns.size * pixel_bytes;
+    const uint32_t rows = geometry->rows.size;
+    if (pinf_cursor_has_runs(cursor)) {
+        size_t offset = (size_t)pinf_cursor_column(cursor) * pixel_bytes;
+        for (uint32_t tap = 0; tap < rows; tap++) {
+            const uint8_t *row = cursor->rows[tap];
+            patch = row ? pinf_copy_vectors(patch, row + offset, run)
+                        : pinf_fill_vectors(patch, filler, run);
+        }
+        return;
+    }
+    for (uint32_t tap_y = 0; tap_y < rows; tap_y++) {
+        const uint8_t *row = tap_y < PINF_CURSOR_ROWS ? cursor->rows[tap_y]
+                                                      : pinf_tap_row(&cursor->call->operands[0],
+                                                                     geometry, cursor->y, tap_y);
+        for (uint32_t tap_x = 0; tap_x < geometry->columns.size; tap_x++) {
+            uint32_t column = pinf_tap_position(&geometry->columns, cursor->x, tap_x);
+            patch = row && column < geometry->input_columns
+                        ? pinf_copy_vectors(patch, row + column * pixel_bytes, pixel_bytes)
+                        : pinf_fill_vectors(patch, filler, pixel_bytes);
+        }
+    }
+}
+
+/* As PINF_POINTWISE: every pixel has a single tap, inside the input. */
+PINF_INLINE bool pinf_is_pointwise(const pinf_call *call) {
+    const pinf_geometry *geometry = call->params;
+    return pinf_taps(geometry) == 1 && geometry->rows.before == 0 &&
+           geometry->columns.before == 0 &&
+           (call->op->rows - 1) * geometry->rows.stride < call->operands[0].rows &&
+           (call->op->columns - 1) * geometry->columns.stride < geometry->input_columns;
+}
+
+/* The pixel of a 1x1 window, or NULL if the window is larger or lies in the padding. */
+PINF_INLINE const uint8_t *pinf_cursor_single_tap(const pinf_cursor *cursor) {
+    uint32_t column = (uint32_t)pinf_cursor_column(cursor);
+    bool inside = cursor->rows[0] && column < cursor->geometry.input_columns;
+    return inside && pinf_taps(&cursor->geometry) == 1
+               ? cursor->rows[0] + column * cursor->pixel_bytes
+               : NULL;
+}
+
+#endif
