@@ -28,7 +28,7 @@ once, with its nodes; [a custom operator](custom-operators.md) can stand in for 
 | the file has | it runs as |
 |---|---|
 | float32 | float32 |
-| float16 or bfloat16 weights | float32; the weights are widened |
+| float16 weights or inner tensors, bfloat16 weights | float32 |
 | int8 weights with float32 activations (dynamic range) | float32; the weights are dequantized |
 | int8, with int8 or int4 weights | integers, with TFLite Micro's rounding |
 | int16 activations with int8 weights | integers; in float where an operator has no 16-bit kernel |
@@ -37,7 +37,10 @@ once, with its nodes; [a custom operator](custom-operators.md) can stand in for 
 | variable tensors, resource variables | state, which `reset` restores |
 | several signatures | the first |
 
-Strings, and float16 or float64 activations, are refused.
+Strings, float64 activations, and float16 or complex inputs and outputs are refused.
+In two places TFLite Micro's own result is wrong, and is not copied: it pads an int8
+`SPACE_TO_BATCH_ND` with another value than the zero point, and it lets an `SVDF`'s int8 memory
+wrap around where that has a zero point and saturates.
 
 {tflite}
 Builtins that do not convert, beside StableHLO's:

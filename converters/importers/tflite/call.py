@@ -55,10 +55,12 @@ class Draft:
     spreads: dict[Tensor, Spread] = field(default_factory=dict)
 
     def add(self, node: Node) -> tuple[Tensor, ...]:
-        """Gives the node's outputs: as constants, where its inputs all are."""
+        """Gives the node's outputs: as constants, where they are empty or its inputs all are."""
         if all(tensor.is_constant for tensor in node.inputs) and not isinstance(node.op, Custom):
             values = evaluate_node(node, [tensor.value for tensor in node.inputs])
             return tuple(replace(t, data=v) for t, v in zip(node.outputs, values, strict=True))
+        if not any(tensor.size for tensor in node.outputs):
+            return tuple(replace(t, data=np.empty(t.shape, t.dtype)) for t in node.outputs)
         self.extend([node])
         return node.outputs
 

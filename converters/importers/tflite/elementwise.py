@@ -37,6 +37,24 @@ _UNARY = {
     "SQUARE": UnaryFunction.SQUARE,
     "TANH": UnaryFunction.TANH,
 }
+# TensorFlow's own operators, which its converter leaves in for want of a builtin.
+_UNARY |= {
+    f"Flex{name}": UnaryFunction[name.upper()]
+    for name in [
+        "Acos",
+        "Acosh",
+        "Asin",
+        "Asinh",
+        "Atan",
+        "Atanh",
+        "Cosh",
+        "Erf",
+        "Reciprocal",
+        "Sinh",
+        "Softplus",
+        "Tan",
+    ]
+}
 _BINARY = {
     "ADD": BinaryFunction.ADD,
     "ATAN2": BinaryFunction.ATAN2,

@@ -20,6 +20,7 @@ from ..recurrent_layer import RecurrentLayer
 from .call import Call, UnsupportedError
 from .filters import bias_for, float_dense
 from .rules import rule
+from .unrolled_lstm import Projection, UnrolledLstm
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,8 @@ class _LstmInputs:
     first: int
     hidden: int
     reverse: bool = False
+    # Those of layer norm, which only one-way layers can have.
+    gains: range = range(0)
 
     @property
     def input_weights(self) -> range:
@@ -102,17 +105,16 @@ def _real_constant(call: Call, index: int) -> Array:
 @rule(
     "LSTM",
     "UNIDIRECTIONAL_SEQUENCE_LSTM",
-    note="no projection or layer norm; integer cells also no peepholes or coupled gates",
+    note="integer cells: no projection, layer norm, peepholes or coupled gates",
 )
 def _lstm(call: Call) -> Tensor:
     if call.operator.options.get("kernel_type", "FULL") != "FULL":
         raise UnsupportedError("with the basic kernel")
-    if any(_has(call, index) for index in range(20, 24)):
-        raise UnsupportedError("with layer norm")
-    return _layer_output(call, _lstm_direction(call, _LstmInputs(first=1, hidden=18)))
+    at = _LstmInputs(first=1, hidden=18, gains=range(20, 24) if _has(call, 21) else range(0))
+    return _layer_output(call, _lstm_direction(call, at))
 
 
-@rule("BIDIRECTIONAL_SEQUENCE_LSTM", note="no projection or auxiliary input")
+@rule("BIDIRECTIONAL_SEQUENCE_LSTM", note="float32 activations; no auxiliary input")
 def _bidirectional_lstm(call: Call) -> Sequence[Tensor]:
     if _has(call, 39):
         raise UnsupportedError("with an auxiliary input")
@@ -122,8 +124,6 @@ def _bidirectional_lstm(call: Call) -> Sequence[Tensor]:
 
 
 def _lstm_direction(call: Call, at: _LstmInputs) -> Tensor:
-    if _has(call, at.projection):
-        raise UnsupportedError("with a projection")
     steps = _steps(call)
     states = [call.reshape(call[at.hidden + index], steps.shape[1], -1) for index in (0, 1)]
     cell = _float_lstm if steps.dtype == FLOAT32 else _integer_lstm
@@ -136,18 +136,33 @@ def _lstm_direction(call: Call, at: _LstmInputs) -> Tensor:
 def _float_lstm(
     call: Call, at: _LstmInputs, steps: Tensor, states: Sequence[Tensor]
 ) -> Sequence[Tensor]:
-    def stacked(indices: range) -> Array:
+    def stacked(indices: range, sign: int = -1) -> Array:
         rest = [_real_constant(call, index) for index in indices[1:]]
         # A coupled input gate is 1 - sigmoid(forget), which is sigmoid(-forget).
-        first = _real_constant(call, indices[0]) if _has(call, indices[0]) else -rest[0]
+        first = _real_constant(call, indices[0]) if _has(call, indices[0]) else sign * rest[0]
         return np.concatenate([first, *rest])
 
     peepholes = stacked(at.peepholes).reshape(3, -1) if _has(call, at.peepholes[1]) else None
-    limit, curve = call.option("cell_clip"), _activation(call)
-    clamp = Clamp(-limit, limit) if limit > 0 else NO_CLAMP
+    curve, clamp = _activation(call), _clip(call.option("cell_clip"))
     op = Lstm(reverse=at.reverse, candidate=curve, output=curve, cell_clamp=clamp)
     weights = stacked(at.input_weights), stacked(at.recurrent_weights), stacked(at.biases)
+    if at.gains or _has(call, at.projection):
+        gains = stacked(at.gains, sign=1) if at.gains else None
+        layer = UnrolledLstm(op, *weights, peepholes, gains, _projection(call, at.projection))
+        return layer.build(call, steps, states)
     return _build(call, RecurrentLayer(op, *weights, peepholes), steps, states)
+
+
+def _clip(limit: float) -> Clamp:
+    return Clamp(-limit, limit) if limit > 0 else NO_CLAMP
+
+
+def _projection(call: Call, index: int) -> Projection | None:
+    if not _has(call, index):
+        return None
+    weights = _real_constant(call, index)
+    bias = _real_constant(call, index + 1) if _has(call, index + 1) else np.zeros(len(weights))
+    return Projection(weights, bias, _clip(call.option("proj_clip")))
 
 
 def _build(
@@ -164,6 +179,8 @@ def _integer_lstm(
 ) -> Sequence[Tensor]:
     if not _has(call, at.first) or _has(call, at.peepholes[1]) or at.reverse:
         raise UnsupportedError("on integers with peepholes, coupled gates or two directions")
+    if at.gains or _has(call, at.projection):
+        raise UnsupportedError("on integers with a projection or layer norm")
     if call.option("fused_activation_function") != "TANH":
         raise UnsupportedError("on integers with an activation other than tanh")
 

@@ -87,7 +87,7 @@ class Translation:
         if rule is None:
             raise UnsupportedError("")
         for tensor in operator.outputs:
-            require_supported_type(tensor, allow_complex=True)
+            require_supported_type(tensor, is_inner=True)
         operands: list[Sequence[Tensor | None]] = [
             self._parts(tensor, scope) if tensor else [None] for tensor in operator.inputs
         ]
@@ -145,16 +145,19 @@ class Translation:
         return call.add_all(op, *inputs, like=declared, name=call.name)
 
 
-def require_supported_type(tensor: Tensor, *, allow_complex: bool = False) -> None:
+def require_supported_type(tensor: Tensor, *, is_inner: bool = False) -> None:
+    """Inside a graph, float16 is held as float32 and complex64 as two of them."""
     special = tensor.special_type if isinstance(tensor, FileTensor) else ""
     if special not in ("", "RESOURCE"):
         raise UnsupportedError(f"on {special.lower()} tensors")
-    is_complex = allow_complex and tensor.dtype == np.complex64
-    if tensor.dtype.kind in "fc" and tensor.dtype != FLOAT32 and not is_complex:
+    is_held = is_inner and tensor.dtype in (np.float16, np.complex64)
+    if tensor.dtype.kind in "fc" and tensor.dtype != FLOAT32 and not is_held:
         raise UnsupportedError(f"on {tensor.dtype} tensors")
 
 
 def _declared_parts(tensor: Tensor) -> list[Tensor]:
+    if tensor.dtype == np.float16:
+        return [Tensor(tensor.name, tensor.shape, FLOAT32)]
     if tensor.dtype.kind != "c":
         return [tensor]
     return [Tensor(f"{tensor.name}/{part}", tensor.shape, FLOAT32) for part in ("real", "imag")]
