@@ -1,0 +1,134 @@
+"""Measuring models in firmware."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ...runtime import InputError
+from ...runtime.tensors import Array, conform
+from ..boards import Board
+from ..errors import FirmwareError
+from ..export.contents import Contents, board_contents, copies, write_contents
+from ..export.exported_model import ExportedModel
+from ..export.rendering import render
+from ..toolchain import Toolchain
+from .firmware import LINK_MAP, build_firmware
+from .link_map import Piece, read_link_map
+from .qemu import Session, run_firmware
+from .results import Emulation, Layer
+from .transcript import Transcript, read_transcripts
+
+_ALIGNMENT = 16
+
+
+@dataclass(frozen=True)
+class Job:
+    model: ExportedModel
+    # The inputs of each run. State carries over from one to the next.
+    runs: Sequence[Sequence[Array]]
+    # The C array that holds the model, if the firmware has one.
+    symbol: str | None = None
+
+    def input_bytes(self) -> bytes:
+        wanted = self.model.file.inputs
+        if not self.runs or any(len(run) != len(wanted) for run in self.runs):
+            raise InputError(f"The model takes the inputs {[info.name for info in wanted]}.")
+        arrays = [array for run in self.runs for array in map(conform, run, wanted)]
+        return b"".join(array.tobytes() for array in arrays)
+
+
+@dataclass(frozen=True)
+class _PlacedJob:
+    symbol: str | None
+    model_offset: int
+    model_bytes: int
+    inputs_offset: int
+    runs: int
+
+
+@dataclass(frozen=True)
+class Bench:
+    """A board, and how to build for it."""
+
+    board: Board
+    toolchain: Toolchain
+    profile: bool
+    flags: Sequence[str] = ()
+
+    def measure(self, folder: Path, name: str, jobs: Sequence[Job]) -> list[Emulation]:
+        """`folder` holds the runtime, and a kernel table for `name`."""
+        write_contents(folder, board_contents(self.board) | self._harness(name, jobs))
+        elf = build_firmware(folder, self.board, self.toolchain, self.flags)
+        pieces = read_link_map(folder / LINK_MAP)
+        session = run_firmware(self.board, elf)
+        transcripts = read_transcripts(session.console, pieces)
+        transcripts += [Transcript()] * (len(jobs) - len(transcripts))
+        for job, transcript in zip(jobs, transcripts, strict=True):
+            self._check(job, transcript, session)
+        return [self._result(*pair, pieces) for pair in zip(jobs, transcripts, strict=True)]
+
+    def _harness(self, name: str, jobs: Sequence[Job]) -> Contents:
+        data = bytearray()
+
+        def place(content: bytes | memoryview) -> int:
+            data.extend(bytes(-len(data) % _ALIGNMENT))
+            data.extend(content)
+            return len(data) - len(content)
+
+        placed = [
+            _PlacedJob(
+                job.symbol,
+                0 if job.symbol else place(job.model.rom_data),
+                len(job.model.rom_data),
+                place(job.input_bytes()),
+                len(job.runs),
+            )
+            for job in jobs
+        ]
+        models = [job.model for job in jobs]
+        plan = render(
+            "measure_plan.c",
+            name=name,
+            jobs=placed,
+            profile=self.profile,
+            arena_bytes=max(model.header.ram_bytes for model in models),
+            fast_bytes=max(model.header.fast_bytes for model in models),
+            custom=any(model.has_custom_operators for model in models),
+            streams_weights=any(model.streams_weights for model in models),
+        )
+        contents = copies(Path(__file__).parent.glob("measure.[ch]"))
+        return contents | {Path("measure_plan.c"): plan, Path("measure_data.bin"): bytes(data)}
+
+    def _check(self, job: Job, transcript: Transcript, session: Session) -> None:
+        if transcript.failure or not transcript.finished:
+            said = session.errors.strip().partition("\n")[0] or f"status {session.status}"
+            cause = transcript.failure or f"QEMU stopped early ({said})"
+            raise FirmwareError(f"{job.model.file.name} failed on {self.board.name}: {cause}.")
+
+    def _result(self, job: Job, transcript: Transcript, pieces: Sequence[Piece]) -> Emulation:
+        model, machine = job.model, self.board.machine
+        outputs = iter(transcript.outputs)
+        runs = tuple(
+            [
+                np.frombuffer(next(outputs), info.dtype).reshape(info.shape).copy()
+                for info in model.file.outputs
+            ]
+            for _ in job.runs
+        )
+        counts = transcript.layer_instructions(machine)
+        layers = zip(model.tables.report.layers, transcript.kernels, counts, strict=True)
+        code = sorted((piece for piece in pieces if piece.is_runtime), key=lambda p: -p.size)
+        return Emulation(
+            runs=runs,
+            instructions=transcript.instructions(machine),
+            layers=tuple(Layer(item.name, kernel, item.macs, n) for item, kernel, n in layers),
+            ram_bytes=model.header.ram_bytes + model.header.fast_bytes,
+            stack_bytes=transcript.stack_bytes,
+            code=tuple(code),
+            compiler=self.toolchain.compiler,
+            notes=tuple(model.notes),
+        )

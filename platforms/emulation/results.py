@@ -1,0 +1,46 @@
+"""What an emulated run gives."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from ...runtime.tensors import Array
+from .link_map import Piece
+
+
+@dataclass(frozen=True)
+class Layer:
+    name: str
+    kernel: str
+    macs: int
+    # 0 where layers were not timed.
+    instructions: int
+
+
+@dataclass(frozen=True)
+class Emulation:
+    # The outputs of each run, in order.
+    runs: tuple[list[Array], ...]
+    # Of the first run.
+    instructions: int
+    layers: tuple[Layer, ...]
+    # The arena and fast RAM.
+    ram_bytes: int
+    # The deepest that opening, initializing and running go.
+    stack_bytes: int
+    # The runtime's and kernels' functions and constants, largest first.
+    code: tuple[Piece, ...]
+    compiler: str
+    flash_read_bytes: int = 0
+    elf: Path | None = None
+    notes: tuple[str, ...] = ()
+
+    @property
+    def outputs(self) -> list[Array]:
+        """Of the last run."""
+        return self.runs[-1]
+
+    @property
+    def code_bytes(self) -> int:
+        return sum(piece.size for piece in self.code)

@@ -1,0 +1,1 @@
+"""A self-contained C folder for firmware."""

@@ -1,0 +1,38 @@
+"""The files of an exported folder, by their paths in it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from ..boards import Board
+from .kernels import KernelTable
+from .rendering import render
+from .sources import runtime_files
+
+Contents = dict[Path, str | bytes]
+
+
+def runtime_contents(tables: Mapping[str, KernelTable]) -> Contents:
+    """The core, and each model's kernels and table of them."""
+    functions = [name for table in tables.values() for name in table.functions]
+    contents: Contents = {"picoinfer" / p: text for p, text in runtime_files(functions).items()}
+    for name, table in tables.items():
+        contents[Path(f"{name}_kernels.c")] = render("kernel_table.c", name=name, table=table)
+    return contents
+
+
+def board_contents(board: Board) -> Contents:
+    contents = copies(board.files, "board")
+    contents[Path("board/board.ld")] = render("board.ld", board=board)
+    return contents
+
+
+def copies(paths: Iterable[Path], folder: str = "") -> Contents:
+    return {Path(folder, path.name): path.read_bytes() for path in paths}
+
+
+def write_contents(folder: Path, contents: Contents) -> None:
+    for path, content in contents.items():
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_bytes(content.encode() if isinstance(content, str) else content)
