@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 from onnx import GraphProto, TensorProto, ValueInfoProto
 
 from ....graph import DType, Graph, GraphError, Node, Tensor
@@ -27,7 +28,8 @@ def translate_model(path: Path, options: ImportOptions) -> Graph:
     inputs = _inputs(model.graph, options, emit)
     results: list[Value] = []
     try:
-        results = translator.run(inputs)
+        with np.errstate(all="ignore"):
+            results = translator.run(inputs)
     except Blocked:
         pass
     except GraphError as error:

@@ -57,6 +57,9 @@ def read_model(path: Path) -> ModelProto:
         raise damaged(path, "it is cut short or is not ONNX") from None
     if not model.graph.output or not model.opset_import:
         raise damaged(path, "it has no outputs or no operator set")
+    # protobuf gives bytes for a name that is not UTF-8.
+    if not all(isinstance(value.name, str) for value in (*model.graph.input, *model.graph.output)):
+        raise damaged(path, "the name of an input or output is not text")
     return model
 
 

@@ -17,6 +17,7 @@ from onnx import (
 )
 
 from ....graph import GraphError, Tensor
+from ....runtime.errors import ConversionError
 from ..options import ShapeRule
 from . import schemas
 from .custom import translate_custom
@@ -28,6 +29,7 @@ from .refusals import Refusals
 from .source_node import SourceNode, Value
 
 _DEEPEST_NESTING = 32
+_MOST_NODES = 500_000
 # What NumPy and unpacking raise when a node's inputs and attributes contradict each other.
 _MALFORMED = (ArithmeticError, LookupError, MemoryError, TypeError, ValueError)
 
@@ -61,6 +63,7 @@ class Translator:
         # The source's name for each tensor that has one.
         self.names: dict[Tensor, str] = {}
         self._model = model
+        self._node_count = 0
         self._reader = reader
         self._custom_ops = custom_ops
         self._functions = {
@@ -87,6 +90,12 @@ class Translator:
         if scope.depth > _DEEPEST_NESTING:
             raise GraphError("its functions or subgraphs nest without end")
         ordered = running_order(nodes, outputs)
+        self._node_count += len(ordered)
+        if self._node_count > _MOST_NODES:
+            raise ConversionError(
+                f"The model's loops and functions unroll to more than {_MOST_NODES:,} nodes. "
+                "Export one step, with its state as inputs and outputs."
+            )
         used = {name for node in ordered for name in names_read(node)}.union(outputs)
         for node in ordered:
             results: Iterable[_Entry] = [Blocked()] * len(node.output)
@@ -112,7 +121,7 @@ class Translator:
         if isinstance(entry, Blocked):
             raise Blocked
         if isinstance(entry, TensorProto | SparseTensorProto):
-            entry = holder[name] = Tensor.constant(name, self._reader.read(entry))
+            entry = holder[name] = Tensor.constant(str(name), self._reader.read(entry))
         return entry
 
     def _run_node(self, node: NodeProto, wanted: Sequence[bool], scope: _Scope) -> Sequence[Value]:
