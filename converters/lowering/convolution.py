@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from ...graph import Array, GraphError, Node
@@ -10,9 +12,10 @@ from ...graph.ops.window import Slide
 from ...platforms.targets import FilterShape, Recipe, Target
 from ...runtime.schema.container import Split
 from ...runtime.schema.operations import spatial
-from ...runtime.schema.record import Operation
+from ...runtime.schema.record import Operation, round_up
 from .call import Call, Weights, by_rows, lowers
-from .panels import pack_panels
+from .narrow_weights import NarrowWeights, find_narrow_weights
+from .panels import pack_narrow_panels, pack_panels
 from .spatial import geometry, windowed
 
 
@@ -32,9 +35,14 @@ def lower_depthwise(op: DepthwiseConv, node: Node, target: Target) -> list[Call]
 
 def _filter_call(op: Filter, node: Node, target: Target, weights: Array) -> Call:
     shape = _shape(op, node)
-    recipe = target.recipe(shape)
-    lower = _float_filter if node.output.dtype == np.float32 else _integer_filter
-    operation, panels = lower(op, node, weights, recipe)
+    narrow = _narrow(node, shape, target, weights)
+    recipe = target.recipe(
+        replace(shape, weight_bits=narrow.bits, weight_offset=False) if narrow else shape
+    )
+    if node.output.dtype == np.float32:
+        operation, panels = _float_filter(op, node, weights, recipe)
+    else:
+        operation, panels = _integer_filter(op, node, weights, recipe, narrow)
     return Call(
         node.name,
         operation,
@@ -51,6 +59,18 @@ def _filter_call(op: Filter, node: Node, target: Target, weights: Array) -> Call
         firing_cycles=recipe.firing_cycles,
         tile_pixels=recipe.tile_pixels,
     )
+
+
+def _narrow(node: Node, shape: FilterShape, target: Target, weights: Array) -> NarrowWeights | None:
+    """Sub-byte weights, where they are exact and make the panels smaller."""
+    if shape.depthwise or shape.element_bytes != 1 or weights.dtype != np.int8:
+        return None
+    narrow = find_narrow_weights(weights, node.inputs[1].grid.zero_points[0])
+    if narrow is None:
+        return None
+    group = target.recipe(replace(shape, weight_bits=narrow.bits)).depth_group
+    packed_bytes = round_up(shape.depth * narrow.bits, 8 * group) // 8 + narrow.steps.itemsize
+    return narrow if packed_bytes < shape.depth else None
 
 
 def _shape(op: Filter, node: Node) -> FilterShape:
@@ -93,7 +113,7 @@ def _float_filter(
 
 
 def _integer_filter(
-    op: Filter, node: Node, weights: Array, recipe: Recipe
+    op: Filter, node: Node, weights: Array, recipe: Recipe, narrow: NarrowWeights | None
 ) -> tuple[Operation, Weights]:
     image, stored, bias = node.inputs
     is_wide = image.dtype == np.int16
@@ -116,13 +136,15 @@ def _integer_filter(
     params = spatial.IntegerFilter(
         geometry(op.window, image),
         input_zero,
-        weight_zero,
+        0 if narrow else weight_zero,
         node.output.grid.zero_point,
         *op.clamp.stored_range(node.output),
         greatest_shift=int(shifts.max()),
         rounding=spatial.Rounding.DOUBLE,
     )
     headers = [folded_bias, rescale.multiplier.astype(np.int32), shifts]
+    if narrow:
+        return spatial.ConvI8(params), pack_narrow_panels(headers, narrow, recipe)
     panels = pack_panels(headers, weights, recipe, weight_zero)
     if _is_depthwise(op, node):
         return (spatial.DepthwiseI16 if is_wide else spatial.DepthwiseI8)(params), panels

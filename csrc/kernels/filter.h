@@ -4,7 +4,15 @@
  *     int32 bias[T], multiplier[T], shift[T];  int8 weights[depth / G][T][G]
  * where G = depth_group and depth, padded to a multiple of G, runs over rows, columns and input
  * channels (depthwise: rows and columns). Padding weights count as zero. An int16 panel has a
- * 64-bit bias, and a float panel is  float bias[T], weights[depth / G][T][G]. */
+ * 64-bit bias, and a float panel is  float bias[T], weights[depth / G][T][G].
+ *
+ * conv_i8 also takes weights of B = 4 or 2 bits (op->weight_bits, PINF_SUB_BYTE_WEIGHTS):
+ *     int32 bias[T], multiplier[T], shift[T];  uint8 fields[depth / (G * N)][T][G];  uint8 step[T]
+ * N = 8 / B successive [T][G] blocks share one block of bytes: block j of them is in the bits
+ * [j * B, (j + 1) * B), as signed fields. Depth is padded with zeros to a multiple of G * N, and
+ * the weights' zero point is 0. A weight is its field times its channel's step, so the accumulator
+ * is  bias + step * sum(field * input). Steps above 1 keep the bits of models that spread a narrow
+ * grid over the int8 range. Every panel is padded to a multiple of 4 bytes (int16: 8). */
 #ifndef PINF_FILTER_H
 #define PINF_FILTER_H
 
@@ -18,6 +26,12 @@ PINF_INLINE uint32_t pinf_taps(const pinf_geometry *geometry) {
 
 PINF_INLINE uint32_t pinf_depth(const pinf_geometry *geometry) {
     return pinf_taps(geometry) * geometry->input_channels;
+}
+
+/* The bytes that `depth` weights of one channel take in a panel. */
+PINF_INLINE uint32_t pinf_channel_bytes(const pinf_operator *op, uint32_t depth) {
+    return pinf_round_up((depth * op->weight_bits + 7) / 8,
+                         op->depth_group * ((op->weight_bits + 7u) / 8));
 }
 
 /* The input position of a tap. In the padding it is past the end, as an unsigned number. */

@@ -73,6 +73,25 @@ PINF_INLINE int64_t integer_dot(const pinf_integer_filter *filter, const channel
     return bytes == 1 ? (int32_t)narrow : (int64_t)wide;
 }
 
+PINF_INLINE int32_t narrow_dot(const pinf_call *call, const channel_weights *weights,
+                               const int8_t *patch) {
+    const uint8_t *fields = (const uint8_t *)integer_weights(weights, 1);
+    const uint8_t *next = fields + weight_index(weights, 0);
+    uint32_t depth = pinf_depth(call->params), bits = call->op->weight_bits;
+    int32_t sign = 1 << (bits - 1);
+    uint32_t sum = 0;
+    for (uint32_t k = 0; k < depth; next += weights->lanes * weights->group) {
+        for (uint32_t shift = 0; shift < 8; shift += bits) {
+            for (uint32_t i = 0; i < weights->group && k < depth; i++, k++) {
+                int32_t field = (next[i] >> shift) & (2 * sign - 1);
+                sum += (uint32_t)(patch[k] * ((field ^ sign) - sign));
+            }
+        }
+    }
+    const uint8_t *steps = fields + (size_t)weights->lanes * pinf_channel_bytes(call->op, depth);
+    return (int32_t)(sum * steps[weights->lane]);
+}
+
 PINF_INLINE float float_dot(const pinf_geometry *geometry, const channel_weights *weights,
                             const float *patch) {
     const float *panel = (const void *)weights->panel;
@@ -113,7 +132,9 @@ PINF_INLINE int convolve(const pinf_call *call, const pinf_window *window, uint3
                     finish_float(call->params, float_dot(call->params, &weights, patch), row,
                                  index);
                 } else {
-                    int64_t sum = integer_dot(call->params, &weights, patch, bytes);
+                    int64_t sum = bytes == 1 && call->op->weight_bits < 8
+                                      ? narrow_dot(call, &weights, patch)
+                                      : integer_dot(call->params, &weights, patch, bytes);
                     finish_integer(call->params, &weights, sum, bytes, row, index);
                 }
             }

@@ -68,15 +68,17 @@ static int check_filter(const pinf_call *call, const pinf_geometry *geometry,
                         uint32_t element_bytes, bool depthwise) {
     const pinf_operator *op = call->op;
     int traits = pinf_check_geometry(call, geometry, element_bytes);
+    bool is_narrow =
+        element_bytes == 1 && !depthwise && (op->weight_bits == 4 || op->weight_bits == 2);
     if (traits < 0 || op->depth_group == 0 || op->panel_channels > UINT8_MAX ||
-        op->weight_bits != (element_bytes == 4 ? 32 : 8)) {
+        (!is_narrow && op->weight_bits != (element_bytes == 4 ? 32 : 8))) {
         return PINF_ERROR_MALFORMED;
     }
     uint32_t header_bytes = element_bytes == 1   ? PINF_CHANNEL_HEADER_BYTES
                             : element_bytes == 2 ? PINF_WIDE_CHANNEL_HEADER_BYTES
                                                  : sizeof(float);
     uint32_t depth = depthwise ? pinf_taps(geometry) : pinf_depth(geometry);
-    uint32_t channel_bytes = pinf_round_up(depth, op->depth_group) * (op->weight_bits / 8);
+    uint32_t channel_bytes = pinf_channel_bytes(op, depth) + (is_narrow ? 1 : 0);
     uint64_t panel_bytes = (uint64_t)op->panel_channels * (header_bytes + channel_bytes);
     uint32_t alignment = element_bytes == 2 ? 8 : 4;
     if (op->panel_bytes != ((panel_bytes + alignment - 1) & ~(uint64_t)(alignment - 1))) {
@@ -86,6 +88,7 @@ static int check_filter(const pinf_call *call, const pinf_geometry *geometry,
         traits |= op->channels > geometry->input_channels ? PINF_MULTIPLIER : 0;
         return op->channels % geometry->input_channels ? PINF_ERROR_MALFORMED : traits;
     }
+    traits |= is_narrow ? PINF_SUB_BYTE_WEIGHTS : 0;
     traits |= op->scratch_bytes < 24 * pinf_round_up(depth, 32) ? PINF_SHORT_SCRATCH : 0;
     /* Every convolution kernel may gather one patch, unless the input holds it already. */
     bool has_room = (traits & PINF_POINTWISE) || op->scratch_bytes >= depth * element_bytes;
@@ -95,7 +98,8 @@ static int check_filter(const pinf_call *call, const pinf_geometry *geometry,
 static int check_integer_filter(const pinf_call *call, uint32_t element_bytes, bool depthwise) {
     const pinf_integer_filter *filter = call->params;
     int traits = check_filter(call, &filter->geometry, element_bytes, depthwise);
-    if (traits < 0 || filter->rounding != PINF_ROUNDING_DOUBLE) {
+    if (traits < 0 || filter->rounding != PINF_ROUNDING_DOUBLE ||
+        ((traits & PINF_SUB_BYTE_WEIGHTS) && filter->weight_zero_point)) {
         return PINF_ERROR_MALFORMED;
     }
     traits |= filter->weight_zero_point ? PINF_WEIGHT_OFFSET : 0;
