@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from ..quant.inputs import Preprocessing
+    from ..runtime import Model
 
 
 def positive_integer(text: str) -> int:
@@ -21,10 +22,23 @@ def add_model(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", type=Path, metavar="M.pinf", help="a converted model")
 
 
-def add_threads(parser: argparse.ArgumentParser) -> None:
+def add_engine(parser: argparse.ArgumentParser) -> None:
+    """The flags that `open_model` reads."""
     parser.add_argument(
         "--threads", type=positive_integer, default=1, metavar="N", help="(default: 1)"
     )
+    parser.add_argument(
+        "--kernels",
+        choices=("best", "portable"),
+        default="best",
+        help="the best for this CPU (the default), or plain C",
+    )
+
+
+def open_model(options: argparse.Namespace) -> Model:
+    from ..runtime import Model
+
+    return Model(options.model, options.threads, kernels=options.kernels)
 
 
 def add_inputs(parser: argparse.ArgumentParser) -> None:

@@ -1,11 +1,9 @@
-"""Write results whole or not at all, and never over something that the user still needs."""
+"""Keep results from replacing something that the user still needs."""
 
 from __future__ import annotations
 
 import io
 import os
-import secrets
-import shutil
 import zipfile
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -49,29 +47,6 @@ def check_output(path: Path, file_type: FileType, inputs: Iterable[str | Path | 
             f"{path} exists and is no {file_type.suffixes[0]} file. "
             "Choose another output name, or delete it first."
         )
-
-
-def write_output(path: Path, content: bytes) -> None:
-    try:
-        if path.exists() and not path.is_file():
-            path.write_bytes(content)  # A pipe or a device cannot be replaced.
-        else:
-            _replace(Path(os.path.realpath(path)), content)
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        raise InputError(f"{path} cannot be written: {error.strerror}.") from None
-
-
-def _replace(path: Path, content: bytes) -> None:
-    draft = path.with_name(f".picoinfer-{secrets.token_hex(6)}")
-    try:
-        draft.write_bytes(content)
-        if path.exists():
-            shutil.copymode(path, draft)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def npz_bytes(names: Sequence[str], arrays: Sequence[NDArray[Any]]) -> bytes:

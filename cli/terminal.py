@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 # Controls, format characters (which can reverse text), surrogates and line separators.
 _UNPRINTABLE = frozenset({"Cc", "Cf", "Cs", "Zl", "Zp"})
 _PIPE_WIDTH = 1000
-_BAR_WIDTH = 20
 _BAR_ENDS = " ▏▎▍▌▋▊▉"
 
 
@@ -56,9 +55,9 @@ def format_shape(shape: Sequence[int]) -> str:
     return "x".join(map(str, shape)) or "scalar"
 
 
-def bar(share: float) -> str:
+def bar(share: float, width: int = 20) -> str:
     """A bar whose full length stands for 1."""
-    eighths = round(min(max(share, 0), 1) * _BAR_WIDTH * 8) if math.isfinite(share) else 0
+    eighths = round(min(max(share, 0), 1) * width * 8) if math.isfinite(share) else 0
     if not (sys.stdout.encoding or "").lower().startswith("utf"):
         return "#" * round(eighths / 8)
     return ("█" * (eighths // 8) + _BAR_ENDS[eighths % 8]).rstrip()

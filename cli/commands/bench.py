@@ -1,0 +1,123 @@
+"""Measure a converted model's latency on this machine, whole and per layer."""
+
+from __future__ import annotations
+
+import argparse
+from typing import TYPE_CHECKING
+
+from .. import arguments
+from ..terminal import (
+    bar,
+    format_seconds,
+    print_facts,
+    print_heading,
+    print_json,
+    print_line,
+    print_table,
+    shortened,
+)
+
+if TYPE_CHECKING:
+    from ...runtime.description import Description
+    from ..timing import Latency
+
+_SECONDS = 1.0
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    arguments.add_model(parser)
+    parser.add_argument(
+        "inputs", nargs="*", metavar="INPUT", help="as for `run` (default: seeded random data)"
+    )
+    parser.add_argument(
+        "--runs",
+        type=arguments.positive_integer,
+        metavar="N",
+        help="inferences to time (default: as many as fit in a second)",
+    )
+    arguments.add_engine(parser)
+    arguments.add_preprocessing(parser)
+
+
+def execute(options: argparse.Namespace) -> None:
+    from ...quant.inputs import read_inputs
+    from ..timing import measure, random_inputs
+
+    model = arguments.open_model(options)
+    if options.inputs:
+        samples = read_inputs(options.inputs, model.inputs, arguments.preprocessing_from(options))
+        inputs = [sample.array for sample in samples]
+    else:
+        inputs = random_inputs(model.inputs)
+    latency = measure(model, inputs, options.runs, _SECONDS)
+    description = model.describe()
+
+    if options.json:
+        print_json(_report(description, latency, options.threads))
+        return
+    print_line(str(options.model), "bold")
+    _print_whole(description, latency, options.threads)
+    _print_layers(description, latency)
+
+
+def _report(description: Description, latency: Latency, threads: int) -> dict[str, object]:
+    layers = [
+        {
+            "name": operator.name,
+            "kind": operator.kind,
+            "kernel": operator.kernel,
+            "stage": operator.stage,
+            "macs_executed": operator.macs_executed,
+            "median_ms": seconds * 1e3,
+        }
+        for operator, seconds in zip(description.operators, latency.layers, strict=True)
+    ]
+    return {
+        "threads": threads,
+        "runs": latency.runs,
+        "median_ms": latency.median * 1e3,
+        "min_ms": latency.fastest * 1e3,
+        "p90_ms": latency.percentile_90 * 1e3,
+        "macs": description.macs,
+        "layers": layers,
+    }
+
+
+def _print_whole(description: Description, latency: Latency, threads: int) -> None:
+    from ..summary import counted
+
+    spread = (
+        f"fastest {format_seconds(latency.fastest)}, "
+        f"90% within {format_seconds(latency.percentile_90)}"
+    )
+    rate = f"{1 / latency.median:,.1f} inferences/s, {description.macs / latency.median / 1e9:.2f}"
+    facts = [
+        ("median", f"{format_seconds(latency.median)} ({spread})"),
+        ("rate", f"{rate} GMAC/s"),
+        ("measured", f"{counted(latency.runs, 'run')} on {counted(threads, 'thread')}"),
+    ]
+    if description.target != "cpu":
+        facts.append(("note", f"timed on this machine, not on the target, {description.target}"))
+    print_facts(facts)
+
+
+def _print_layers(description: Description, latency: Latency) -> None:
+    total, longest = sum(latency.layers), max(latency.layers, default=0)
+    if not total:
+        return
+    rows = [
+        (
+            str(index),
+            shortened(operator.name),
+            operator.kernel,
+            format_seconds(seconds),
+            f"{operator.macs_executed / seconds / 1e9:.1f}" if operator.macs and seconds else "",
+            f"{seconds / total:.1%}",
+            bar(seconds / longest, width=10),
+        )
+        for index, (operator, seconds) in enumerate(
+            zip(description.operators, latency.layers, strict=True)
+        )
+    ]
+    print_heading(f"Layers (they add up to {format_seconds(total)} when timed one by one)")
+    print_table((">layer", "name", "kernel", ">time", ">GMAC/s", ">share", ""), rows)

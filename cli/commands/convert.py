@@ -1,0 +1,102 @@
+"""Convert a TFLite or ONNX model to a .pinf file."""
+
+from __future__ import annotations
+
+import argparse
+import re
+from pathlib import Path
+
+from ..terminal import print_facts, print_json, print_line
+
+# Every other option is a keyword of convert(), and is passed on when it is given.
+_NOT_KEYWORDS = ("model", "output", "json", "execute")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", type=Path, metavar="MODEL", help="told apart by its content")
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar="M.pinf")
+    parser.add_argument(
+        "--target",
+        choices=("cpu", "cortex-m0", "cortex-m4", "cortex-m55", "rv32"),
+        type=str.lower,
+        help="cpu (the default) serves x86-64, AArch64, Armv7-A and RV64; cortex-m0 also the M3, "
+        "cortex-m4 the M7 and M33, cortex-m55 the M85",
+    )
+    _add_memory(parser)
+    _add_inputs(parser)
+
+
+def execute(options: argparse.Namespace) -> None:
+    from ...converters import convert
+    from ...runtime import Model
+    from ..output_files import PINF, check_output
+    from ..summary import headline_facts, tensor_facts, totals_json
+
+    check_output(options.output, PINF, [options.model])
+    keywords = {
+        name: value
+        for name, value in vars(options).items()
+        if name not in _NOT_KEYWORDS and value is not None and value is not False
+    }
+    conversion = convert(options.model, **keywords)
+    description = Model(conversion.data).describe()
+    conversion.save(options.output)
+
+    if options.json:
+        extras = {"output": str(options.output), "notes": conversion.notes}
+        print_json(totals_json(description) | extras)
+        return
+    print_line(f"Wrote {options.output}", "bold")
+    notes = [("note", note) for note in conversion.notes]
+    print_facts([*tensor_facts(description), *headline_facts(description), *notes])
+
+
+def _add_memory(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("memory", "A SIZE is such as 262144, 256K or 0.25M.")
+    group.add_argument(
+        "--ram",
+        metavar="SIZE|min",
+        help="the fastest plan that fits in this much, or the smallest plan (default: no limit)",
+    )
+    group.add_argument(
+        "--fast-ram", metavar="SIZE", help="a second, faster region for the hottest buffers"
+    )
+    group.add_argument(
+        "--stream-input",
+        action="store_true",
+        help="take the input row by row from a callback, and hold no frame",
+    )
+
+
+def _add_inputs(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("inputs and outputs")
+    group.add_argument(
+        "--shape",
+        action=_AddShape,
+        metavar="NAME=1,3,224,224",
+        help="fix an input's shape; repeat it for each input",
+    )
+    group.add_argument(
+        "--io-layout",
+        choices=("nhwc",),
+        type=str.lower,
+        help="take and give images with channels last, whatever the source model does",
+    )
+
+
+class _AddShape(argparse.Action):
+    def __call__(
+        self,
+        parser: argparse.ArgumentParser,
+        namespace: argparse.Namespace,
+        values: object,
+        option_string: str | None = None,
+    ) -> None:
+        name, _, text = str(values).rpartition("=")
+        lengths = re.split(r"\s*[,x]\s*|\s+", text.strip("[](), ")) if text.strip("[]() ") else []
+        if not name or not all(length.isdecimal() and int(length) for length in lengths):
+            raise argparse.ArgumentError(self, f"write {values!r} in the form {self.metavar}")
+        shapes = getattr(namespace, self.dest) or {}
+        if name in shapes:
+            raise argparse.ArgumentError(self, f"{name!r} is given twice")
+        setattr(namespace, self.dest, shapes | {name: tuple(map(int, lengths))})

@@ -1,0 +1,96 @@
+"""Show a converted model's inputs, outputs, memory, stages and kernels."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from .. import arguments
+from ..terminal import (
+    bar,
+    format_bytes,
+    format_count,
+    format_shape,
+    print_facts,
+    print_heading,
+    print_json,
+    print_line,
+    print_table,
+    shortened,
+)
+
+if TYPE_CHECKING:
+    from ...runtime.description import Description
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    arguments.add_model(parser)
+    parser.add_argument(
+        "--html",
+        type=Path,
+        metavar="FILE",
+        help="write one offline page with the memory map, each layer's cost, and RAM against time",
+    )
+
+
+def execute(options: argparse.Namespace) -> None:
+    from ...runtime import Model
+    from ...runtime.files import write_atomically
+    from ..output_files import HTML, check_output
+    from ..summary import description_json, headline_facts, tensor_facts
+
+    if options.html:
+        check_output(options.html, HTML, [options.model])
+    description = Model(options.model).describe()
+    if options.html:
+        from ..report import render_report
+
+        write_atomically(options.html, render_report(options.model.name, description).encode())
+
+    if options.json:
+        print_json(description_json(description))
+        return
+    print_line(str(options.model), "bold")
+    print_facts([*tensor_facts(description), *headline_facts(description)])
+    if options.html:
+        print_line()
+        print_line(f"Wrote {options.html}")
+    else:
+        _print_stages(description)
+        _print_layers(description)
+
+
+def _print_stages(description: Description) -> None:
+    from ..summary import layer_range, stage_contents
+
+    rows = [
+        (
+            str(index),
+            layer_range(stage),
+            f"{stage.steps:,}",
+            format_bytes(stage.ram_bytes),
+            bar(stage.ram_bytes / description.ram_bytes),
+            stage_contents(description, stage),
+        )
+        for index, stage in enumerate(description.stages)
+    ]
+    print_heading("Stages")
+    print_table((">stage", ">layers", ">steps", ">RAM in use", "", "operations"), rows)
+
+
+def _print_layers(description: Description) -> None:
+    rows = [
+        (
+            str(index),
+            str(operator.stage),
+            shortened(operator.name),
+            operator.kernel,
+            format_shape(operator.shape),
+            format_count(operator.macs_executed) if operator.macs_executed else "",
+            format_bytes(operator.weight_bytes) if operator.weight_bytes else "",
+        )
+        for index, operator in enumerate(description.operators)
+    ]
+    print_heading("Layers, with the kernels that they get on this machine")
+    print_table((">layer", ">stage", "name", "kernel", ">output", ">MACs", ">weights"), rows)

@@ -1,0 +1,53 @@
+"""Run a converted model on arrays, pictures or sounds."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+
+from .. import arguments
+from ..terminal import print_json, print_line
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    arguments.add_model(parser)
+    arguments.add_inputs(parser)
+    parser.add_argument(
+        "-o", "--output", type=Path, metavar="OUT.npz", help="save the outputs by name, in order"
+    )
+    parser.add_argument("--labels", type=Path, metavar="FILE", help="class names, one a line")
+    parser.add_argument(
+        "--top",
+        type=arguments.positive_integer,
+        metavar="N",
+        help="show the N best classes (default with --labels: 5)",
+    )
+    arguments.add_engine(parser)
+    arguments.add_preprocessing(parser)
+
+
+def execute(options: argparse.Namespace) -> None:
+    from ...quant.inputs import read_inputs
+    from ...runtime.files import write_atomically
+    from ..output_files import NPZ, check_output, npz_bytes
+    from ..results import Ranking, print_results, results_json, results_of
+
+    if options.output:
+        sources = [options.model, options.labels, *arguments.input_paths(options.inputs)]
+        check_output(options.output, NPZ, sources)
+    model = arguments.open_model(options)
+    ranking = Ranking.of(model.outputs, options.labels, options.top)
+    samples = read_inputs(options.inputs, model.inputs, arguments.preprocessing_from(options))
+    outputs = model.run(*(sample.array for sample in samples))
+    if options.output:
+        names = [spec.name for spec in model.outputs]
+        write_atomically(options.output, npz_bytes(names, outputs))
+
+    results = results_of(model.outputs, outputs, ranking)
+    if options.json:
+        print_json(results_json(model.inputs, samples, results))
+        return
+    print_results(model.inputs, samples, results)
+    if options.output:
+        print_line()
+        print_line(f"Wrote {options.output}")
