@@ -10,7 +10,7 @@ from enum import Enum, auto
 import numpy as np
 
 from ..fixed_point import rounding_shift
-from ..tensor import Array, GraphError, Shape, Tensor, round_half_away
+from ..tensor import Array, DType, GraphError, Shape, Tensor, round_half_away
 from .primitive import Movement
 from .window import require_nhwc
 
@@ -91,13 +91,13 @@ class Resize(Movement):
         totals = weights.sum(1, keepdims=True)
         return Taps(np.clip(indices, 0, length - 1), weights / np.where(totals == 0, 1, totals))
 
-    @property
-    def weight_bits(self) -> int:
-        """The fraction bits of the weights in `integer_taps`."""
-        return 10 if self.tflite else 20
+    def weight_bits(self, dtype: DType) -> int:
+        """The fraction bits of the weights in `integer_taps`. With ten, sums fit 32 bits."""
+        is_plain = self.interpolation is Interpolation.LINEAR and not self.antialias
+        return 10 if self.tflite or (is_plain and dtype.itemsize == 1) else 20
 
-    def integer_taps(self, shape: Shape, axis: int) -> Taps:
-        one = 1 << self.weight_bits
+    def integer_taps(self, image: Tensor | Array, axis: int) -> Taps:
+        shape, one = image.shape, 1 << self.weight_bits(image.dtype)
         if self.tflite and self.interpolation is Interpolation.LINEAR:
             return self._tflite_integer_taps(shape[axis], self.size[axis - 1], one)
         taps = self.taps(shape, axis)
@@ -115,9 +115,10 @@ class Resize(Movement):
             return [self.taps(shape, 2).apply(self.taps(shape, 1).apply(image, 1), 2)]
         if image.dtype.itemsize > 2 or image.dtype.kind == "b":
             raise GraphError(f"{image.dtype} images can only be resized to the nearest pixel")
-        sums = self.integer_taps(shape, 2).apply(self.integer_taps(shape, 1).apply(image, 1), 2)
+        sums = self.integer_taps(image, 2).apply(self.integer_taps(image, 1).apply(image, 1), 2)
         limits = np.iinfo(image.dtype)
-        return [np.clip(rounding_shift(sums, 2 * self.weight_bits), limits.min, limits.max)]
+        values = rounding_shift(sums, 2 * self.weight_bits(image.dtype))
+        return [np.clip(values, limits.min, limits.max)]
 
     def _scale(self, length: int, axis: int) -> float:
         return self.scales[axis - 1] if self.scales else self.size[axis - 1] / length

@@ -46,8 +46,8 @@ static inline float pinf_copy_sign(float magnitude, float sign) {
 
 /* NaN passes through. */
 static inline float pinf_clip(float x, float low, float high) {
-    x = pinf_choose(x < low, low, x);
-    return pinf_choose(x > high, high, x);
+    x = x < low ? low : x;
+    return x > high ? high : x;
 }
 
 /* Halves go to even: adding 2^23 leaves no room for a fraction. */
