@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+import shutil
 import sys
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
 # Controls, format characters (which can reverse text), surrogates and line separators.
 _UNPRINTABLE = frozenset({"Cc", "Cf", "Cs", "Zl", "Zp"})
 _PIPE_WIDTH = 1000
+_GAP = 2
+_SHORTEST_NAME = 8
 _BAR_ENDS = " ▏▎▍▌▋▊▉"
 
 
@@ -87,7 +90,7 @@ def print_facts(facts: Iterable[tuple[str, str]]) -> None:
     """Labels and their values, aligned."""
     from rich.table import Table
 
-    table = Table(box=None, show_header=False, padding=(0, 0, 0, 2))
+    table = Table(box=None, show_header=False, padding=(0, 0, 0, _GAP))
     table.add_column(style="cyan", no_wrap=True)
     table.add_column(overflow="fold")
     for label, value in facts:
@@ -96,18 +99,40 @@ def print_facts(facts: Iterable[tuple[str, str]]) -> None:
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    """A header that starts with `>` aligns its column to the right."""
+    """A header that starts with `>` aligns its column to the right.
+
+    One that starts with `~` holds names, which are shortened until the table fits the terminal.
+    """
     from rich.table import Table
 
-    table = Table(box=None, show_header=any(headers), header_style="cyan", padding=(0, 0, 0, 2))
+    cells = [[printable(cell) for cell in row] for row in rows]
+    name_length = _room_for_names(headers, cells)
+    table = Table(box=None, show_header=any(headers), header_style="cyan", padding=(0, 0, 0, _GAP))
     for header in headers:
         if header.startswith(">"):
             table.add_column(header[1:], justify="right", no_wrap=True)
         else:
-            table.add_column(header, overflow="fold")
-    for row in rows:
-        table.add_row(*(_text(cell) for cell in row))
+            table.add_column(header.removeprefix("~"), overflow="fold")
+    for row in cells:
+        fitted = (
+            shortened(cell, name_length) if header.startswith("~") else cell
+            for header, cell in zip(headers, row, strict=True)
+        )
+        table.add_row(*map(_text, fitted))
     _show(table)
+
+
+def _room_for_names(headers: Sequence[str], rows: Sequence[Sequence[str]]) -> int:
+    taken = sum(
+        0 if header.startswith("~") else max(map(len, (header.removeprefix(">"), *column)))
+        for header, *column in zip(headers, *rows, strict=True)
+    )
+    return max(_width() - taken - _GAP * len(headers), _SHORTEST_NAME)
+
+
+def _width() -> int:
+    """In a pipe nothing is folded, so that grep finds whole names."""
+    return shutil.get_terminal_size().columns if sys.stdout.isatty() else _PIPE_WIDTH
 
 
 def _text(text: str, style: str = "") -> Text:
@@ -119,8 +144,7 @@ def _text(text: str, style: str = "") -> Text:
 def _show(content: RenderableType, *, wrap: bool = True) -> None:
     from rich.console import Console
 
-    # In a pipe nothing is folded, so that grep finds whole names.
-    console = Console(width=None if sys.stdout.isatty() else _PIPE_WIDTH, highlight=False)
+    console = Console(width=_width(), highlight=False)
     with console.capture() as captured:
         console.print(content, soft_wrap=not wrap)
     for line in captured.get().splitlines():

@@ -14,7 +14,6 @@ from ..terminal import (
     print_json,
     print_line,
     print_table,
-    shortened,
 )
 
 if TYPE_CHECKING:
@@ -108,16 +107,16 @@ def _print_layers(description: Description, latency: Latency) -> None:
     rows = [
         (
             str(index),
-            shortened(operator.name),
+            operator.name,
             operator.kernel,
             format_seconds(seconds),
             f"{operator.macs_executed / seconds / 1e9:.1f}" if operator.macs and seconds else "",
             f"{seconds / total:.1%}",
-            bar(seconds / longest, width=10),
+            bar(seconds / longest, width=8),
         )
         for index, (operator, seconds) in enumerate(
             zip(description.operators, latency.layers, strict=True)
         )
     ]
     print_heading(f"Layers (they add up to {format_seconds(total)} when timed one by one)")
-    print_table((">layer", "name", "kernel", ">time", ">GMAC/s", ">share", ""), rows)
+    print_table((">layer", "~name", "kernel", ">time", ">GMAC/s", ">share", ""), rows)

@@ -17,7 +17,6 @@ from ..terminal import (
     print_json,
     print_line,
     print_table,
-    shortened,
 )
 
 if TYPE_CHECKING:
@@ -70,7 +69,7 @@ def _print_stages(description: Description) -> None:
             layer_range(stage),
             f"{stage.steps:,}",
             format_bytes(stage.ram_bytes),
-            bar(stage.ram_bytes / description.ram_bytes),
+            bar(stage.ram_bytes / description.ram_bytes, width=12),
             stage_contents(description, stage),
         )
         for index, stage in enumerate(description.stages)
@@ -84,7 +83,7 @@ def _print_layers(description: Description) -> None:
         (
             str(index),
             str(operator.stage),
-            shortened(operator.name),
+            operator.name,
             operator.kernel,
             format_shape(operator.shape),
             format_count(operator.macs_executed) if operator.macs_executed else "",
@@ -93,4 +92,4 @@ def _print_layers(description: Description) -> None:
         for index, operator in enumerate(description.operators)
     ]
     print_heading("Layers, with the kernels that they get on this machine")
-    print_table((">layer", ">stage", "name", "kernel", ">output", ">MACs", ">weights"), rows)
+    print_table((">layer", ">stage", "~name", "kernel", ">output", ">MACs", ">weights"), rows)

@@ -38,6 +38,10 @@ class Box:
     tooltip: str = ""
     label: str = ""
 
+    @property
+    def label_is_turned(self) -> bool:
+        return not _fits(self.label, self.width)
+
 
 @dataclass(frozen=True)
 class Point:
@@ -195,7 +199,7 @@ def _buffer_box(buffer: BufferInfo, x: Scale, y: Scale) -> Box:
         f"{buffer.name}: {_BUFFER_KINDS.get(buffer.kind, buffer.kind)}, {buffer.size:,} bytes at "
         f"offset {buffer.offset:,}, layers {buffer.first_operator} to {buffer.last_operator}"
     )
-    has_room = height >= _LINE_HEIGHT and _fits(size, width)
+    has_room = min(width, height) >= _LINE_HEIGHT and _fits(size, max(width, height))
     return Box(left, top, width, height, buffer.kind, tooltip, size if has_room else "")
 
 
