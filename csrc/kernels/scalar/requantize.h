@@ -1,0 +1,83 @@
+/* The double rounding of rescale.h, arranged for 32-bit cores: what depends on the channel alone
+ * is worked out once, and a value is rescaled as a magnitude, so that it needs one clamp.
+ * Multipliers are never negative in a sound file; in a damaged one, results are only wrong. */
+#ifndef PINF_SCALAR_REQUANTIZE_H
+#define PINF_SCALAR_REQUANTIZE_H
+
+#include "../rescale.h"
+
+typedef struct {
+    uint32_t doubled; /* twice the multiplier */
+    uint32_t left, right;
+    uint32_t half; /* of 2^right */
+} pinf_scaler;
+
+/* The output's range, as distances from its zero point. */
+typedef struct {
+    int32_t zero;
+    uint32_t below, above;
+} pinf_bounds;
+
+PINF_INLINE pinf_scaler pinf_scaler_of(int32_t multiplier, int32_t shift) {
+    pinf_scaler scaler = {2 * (uint32_t)multiplier, 0, (0 - (uint32_t)shift) & 31, 0};
+    if (__builtin_expect(shift > 0, 0)) {
+        scaler.left = (uint32_t)shift & 31;
+        scaler.right = 0;
+    }
+    scaler.half = (1u << scaler.right) >> 1;
+    return scaler;
+}
+
+/* A range that leaves out the zero point is widened; pinf_clamp_window then narrows it. */
+PINF_INLINE pinf_bounds pinf_bounds_of(int32_t zero, int32_t low, int32_t high) {
+    return (pinf_bounds){zero, low < zero ? (uint32_t)(zero - low) : 0,
+                         high > zero ? (uint32_t)(high - zero) : 0};
+}
+
+/* (a * b + 2^31 - down) / 2^32, for `a` up to 2^31; `down` rounds halves down. */
+PINF_INLINE uint32_t pinf_rounded_top(uint32_t a, uint32_t b, bool down) {
+#if defined(__ARM_ARCH_6M__) || defined(__ARM_ARCH_8M_BASE__)
+    /* No long multiply here, and the library's takes 64-bit factors. */
+    uint32_t a_low = a & 0xFFFF, a_high = a >> 16, b_low = b & 0xFFFF, b_high = b >> 16;
+    uint32_t lowest = a_low * b_low;
+    uint32_t first = a_high * b_low + (lowest >> 16) + 0x8000 - (down && !(lowest << 16));
+    uint32_t second = a_low * b_high + (first & 0xFFFF);
+    return a_high * b_high + (first >> 16) + (second >> 16);
+#else
+    uint64_t product = (uint64_t)a * b;
+    uint32_t low = (uint32_t)product;
+    return (uint32_t)(product >> 32) + (down ? low > 0x80000000u : low >> 31);
+#endif
+}
+
+PINF_INLINE int8_t pinf_requantize(int32_t sum, const pinf_scaler *scaler,
+                                   const pinf_bounds *bounds) {
+    uint32_t value = (uint32_t)sum << scaler->left;
+    if ((int32_t)value >= 0) {
+        uint32_t top = pinf_rounded_top(value, scaler->doubled, false);
+        uint32_t steps = pinf_min((top + scaler->half) >> scaler->right, bounds->above);
+        return (int8_t)(bounds->zero + (int32_t)steps);
+    }
+    if (!bounds->below) {
+        return (int8_t)bounds->zero;
+    }
+    uint32_t top = pinf_rounded_top(0 - value, scaler->doubled, true);
+    uint32_t steps = pinf_min((top + scaler->half) >> scaler->right, bounds->below);
+    return (int8_t)(bounds->zero - (int32_t)steps);
+}
+
+/* Clamps what a kernel has written, where its own saturation was to a wider range. */
+PINF_INLINE void pinf_clamp_window(const pinf_call *call, const pinf_window *window, int32_t low,
+                                   int32_t high) {
+    for (uint32_t y = window->row_begin; y < window->row_end; y++) {
+        int8_t *row = pinf_row(&call->operands[call->op->input_count], y);
+        for (uint32_t x = window->column_begin; x < window->column_end; x++) {
+            int8_t *pixel = row + x * call->op->channels;
+            for (uint32_t c = window->channel_begin; c < window->channel_end; c++) {
+                pixel[c] = (int8_t)pinf_clamp(pixel[c], low, high);
+            }
+        }
+    }
+}
+
+#endif

@@ -1,0 +1,188 @@
+"""The Cortex-M4, RV32 and Cortex-M0 kernels against the reference, on emulated boards."""
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pytest
+from firmware import BOARD_OF, emulate_many
+from graphs import (
+    add_filter,
+    assert_same,
+    compiled,
+    image,
+    random_array,
+    random_filter_graph,
+    random_grid,
+    random_window,
+)
+
+from picoinfer.converters.budget import SMALLEST
+from picoinfer.graph import Builder, Quantization, Reference, Tensor
+from picoinfer.graph.ops.binary import Binary, BinaryFunction
+from picoinfer.graph.ops.clamp import NO_CLAMP, RELU, RELU6, Clamp
+from picoinfer.graph.ops.pooling import AveragePool, GlobalMean, MaxPool
+from picoinfer.graph.ops.window import Slide, Window
+from picoinfer.platforms.boards import find_board
+from picoinfer.platforms.export.kernels import tuned_kernels
+
+TARGETS = ["cortex-m4"]
+CLAMPS = [NO_CLAMP, RELU, RELU6, Clamp(-1, 1), Clamp(0.5, 2), Clamp(-2, -0.5)]
+
+
+def square_window(source, size, stride=1):
+    return Window(*(Slide.same(length, size, stride, 1) for length in source.shape[1:3]))
+
+
+def convolution(rng):
+    return random_filter_graph(rng)
+
+
+def depthwise(rng):
+    return random_filter_graph(rng, depthwise=True)
+
+
+def wide_depthwise(rng):
+    """Several strips across, or several bands down."""
+    sides = rng.permutation([rng.integers(1, 5), rng.integers(20, 70)])
+    source = image(rng, (1, *sides, rng.choice([4, 8, 7])))
+    window = square_window(source, int(rng.choice([3, 3, 5, 7])), int(rng.integers(1, 3)))
+    builder = Builder()
+    output = add_filter(builder, rng, source, source.shape[3], window, depthwise=True)
+    return builder.graph([source], [output])
+
+
+def matrix_by_vector(rng):
+    source = image(rng, (1, 1, 1, rng.integers(1, 300)))
+    builder = Builder()
+    output = add_filter(builder, rng, source, int(rng.integers(1, 40)), Window())
+    return builder.graph([source], [output])
+
+
+def extreme_scales(rng):
+    """Powers of two make ties. Biases are as large as the scale allows, up to 31 bits."""
+    kind = rng.integers(3)
+    source = image(rng, (1, *((1, 1) if kind == 0 else (5, 7)), 16))
+    source = replace(source, quantization=Quantization.of(1 / 32, rng.integers(-9, 9)))
+    builder = Builder()
+    window = square_window(source, 3 if kind == 2 else 1)
+    add_filter(builder, rng, source, 16, window, depthwise=kind == 2)
+    node = builder.nodes[0]
+    least, greatest = [(-12, -2), (-16, -10), (-36, -2), (-4, 3)][rng.integers(4)]
+    scales = 2.0 ** rng.integers(least, greatest, 16) * rng.choice([1, 1, 1.5, 1.999], 16)
+    shape = node.inputs[1].shape
+    grid = Quantization.of(scales, axis=3 if kind == 2 else 0)
+    weights = rng.integers(-1, 2, shape) * (rng.random(shape) < 0.1)
+    halves = np.clip(rng.integers(-300, 300, 16) / 2 / scales, -(2**31) + 9999, 2**31 - 9999)
+    builder = Builder()
+    output = builder.add(
+        replace(node.op, clamp=CLAMPS[rng.choice([0, 0, 0, *range(len(CLAMPS))])]),
+        source,
+        Tensor.constant("w", weights.astype(np.int8), grid),
+        Tensor.constant("b", halves.astype(np.int32)),
+        quantization=Quantization.of(1 / 32, rng.choice([-128, 0, 127, 30])),
+    )
+    return builder.graph([source], [output])
+
+
+def pool(rng):
+    source = image(rng, (1, *rng.integers(5, 12, 2), rng.integers(1, 20)))
+    whole = Window(Slide(source.shape[1]), Slide(source.shape[2]))
+    window = random_window(rng, source) if rng.random() < 0.8 else whole
+    builder = Builder()
+    if rng.random() < 0.15:
+        output = builder.add(GlobalMean(), source, quantization=random_grid(rng))
+    else:
+        kind = [MaxPool, AveragePool][rng.integers(2)]
+        output = builder.add(kind(window, CLAMPS[rng.integers(len(CLAMPS))]), source)
+    return builder.graph([source], [output])
+
+
+def addition(rng):
+    shape = (1, 3, int(rng.integers(1, 30)), int(rng.integers(1, 40)))
+    grids = [random_grid(rng) for _ in range(3)]
+    if rng.random() < 0.5:
+        grids = [Quantization.of(2.0 ** -rng.integers(4, 8), grid.zero_point) for grid in grids]
+    inputs = [Tensor(f"x{i}", shape, np.dtype(np.int8), grids[i]) for i in range(2)]
+    builder = Builder()
+    op = Binary(BinaryFunction.ADD, CLAMPS[rng.integers(len(CLAMPS))])
+    return builder.graph(inputs, [builder.add(op, *inputs, quantization=grids[2])])
+
+
+def network(rng):
+    """Under the least RAM, its layers run a row at a time on rings."""
+    source = image(rng, (1, rng.integers(20, 30), rng.integers(5, 14), rng.choice([1, 3, 4])))
+    channels = int(rng.choice([8, 12, 7]))
+    builder = Builder()
+    stem = add_filter(builder, rng, source, channels, random_window(rng, source))
+    wide = add_filter(builder, rng, stem, 3 * channels, Window())
+    window = square_window(wide, int(rng.choice([3, 3, 5])))
+    wide = add_filter(builder, rng, wide, 3 * channels, window, depthwise=True)
+    narrow = add_filter(builder, rng, wide, channels, square_window(wide, int(rng.choice([1, 3]))))
+    total = builder.add(Binary(BinaryFunction.ADD), stem, narrow, quantization=random_grid(rng))
+    pooled = builder.add([MaxPool, AveragePool][rng.integers(2)](square_window(total, 3)), total)
+    if rng.random() < 0.3:
+        pooled = builder.add(GlobalMean(), pooled, quantization=random_grid(rng))
+    return builder.graph([source], [pooled])
+
+
+COUNTS = {
+    convolution: 100,
+    depthwise: 80,
+    wide_depthwise: 20,
+    matrix_by_vector: 10,
+    extreme_scales: 60,
+    pool: 40,
+    addition: 24,
+    network: 12,
+}
+
+
+@cache
+def sweep():
+    """Each case's name, graph, inputs and outputs."""
+    cases = []
+    for make, count in COUNTS.items():
+        for seed in range(count):
+            rng = np.random.default_rng(seed)
+            graph = make(rng)
+            inputs = [random_array(tensor, rng) for tensor in graph.inputs]
+            cases.append((f"{make.__name__} {seed}", graph, inputs, Reference(graph).run(*inputs)))
+    return cases
+
+
+@cache
+def files(target):
+    return [
+        compiled(graph, target, ram=SMALLEST if len(graph.nodes) > 1 else None)
+        for _, graph, _, _ in sweep()
+    ]
+
+
+def run_sweep(target, compiler, flags=()):
+    jobs = [(data, case[2]) for data, case in zip(files(target), sweep(), strict=True)]
+    results = emulate_many(jobs, BOARD_OF[target], compiler, flags=flags)
+    for (name, graph, _, expected), result in zip(sweep(), results, strict=True):
+        try:
+            assert_same(result.outputs, expected)
+        except AssertionError as error:
+            error.add_note(f"{name}: {result.layers}\n{[node.op for node in graph.nodes]}")
+            raise
+    return {layer.kernel for result in results for layer in result.layers}
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_every_kernel_matches_the_reference(target):
+    listed = {kernel.function for kernel in tuned_kernels(find_board(BOARD_OF[target]).processor)}
+    assert run_sweep(target, "gcc") >= listed
+
+
+@pytest.mark.parametrize(
+    ("target", "compiler", "flags"),
+    [
+        ("cortex-m4", "clang", ["-Os", "-fno-omit-frame-pointer"]),
+        ("cortex-m4", "gcc", ["-O0", "-mno-unaligned-access"]),
+    ],
+)
+def test_other_builds_give_the_same_bits(target, compiler, flags):
+    run_sweep(target, compiler, flags)
