@@ -16,6 +16,7 @@ from ..source_node import SourceNode, resolve_axis
 from .table import operator
 
 _REDUCTIONS = {"none": None, "add": B.ADD, "mul": B.MUL, "max": B.MAX, "min": B.MIN}
+_LIMITS = "no reduction by the mean"
 
 
 @operator("Gather", sees_grids=True)
@@ -48,14 +49,14 @@ def gather_slices(node: SourceNode, emit: Emitter) -> Tensor:
     return emit.add(GatherND(node.integer("batch_dims", 0)), *node.tensors)
 
 
-@operator("Scatter", "ScatterElements")
+@operator("Scatter", "ScatterElements", limits=_LIMITS)
 def scatter_elements(node: SourceNode, emit: Emitter) -> Tensor:
     reduction = node.choice("reduction", "none", _REDUCTIONS)
     op = ScatterElements(node.axis(0), reduction=reduction)
     return emit.add(op, *node.tensors) if node.input(2).size else node.data
 
 
-@operator("ScatterND")
+@operator("ScatterND", limits=_LIMITS)
 def scatter_slices(node: SourceNode, emit: Emitter) -> Tensor:
     data, indices, updates = node.tensors
     op = ScatterND(reduction=node.choice("reduction", "none", _REDUCTIONS))

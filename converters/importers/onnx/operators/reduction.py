@@ -49,7 +49,8 @@ _REDUCTIONS = {
     "ReduceSumSquare": _between(U.SQUARE, R.SUM),
 }
 
-expanded("LogCumSumExp", "NegativeLogLikelihoodLoss", "SoftmaxCrossEntropyLoss")
+expanded("LogCumSumExp", limits="unrolled along its axis")
+expanded("NegativeLogLikelihoodLoss", "SoftmaxCrossEntropyLoss")
 
 
 @operator(*_REDUCTIONS, limits="constant axes")
