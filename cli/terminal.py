@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+import re
 import shutil
 import sys
 import unicodedata
@@ -30,9 +31,16 @@ def printable(text: str) -> str:
 
 
 def shortened(name: str, length: int = 40) -> str:
-    """Exporters put what tells layers apart at the end of the first of several joined names."""
-    first = name.partition(";")[0] or name
-    return first if len(first) <= length else f"...{first[3 - length :]}"
+    """Keeps the last numbered part of a path, such as `block_3`, which tells layers apart."""
+    if len(name) <= length:
+        return name
+    numbered = [match.span() for match in re.finditer(r"[^/]*[_.]\d+", name)]
+    start, end = numbered[-1] if numbered else (len(name), len(name))
+    room = length - len("..")
+    if start >= len(name) - room:
+        return f"..{name[-room:]}"
+    first = max(start, end - room)
+    return f"{name[first : first + room]}.."
 
 
 def format_bytes(count: int) -> str:
