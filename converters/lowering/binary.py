@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from ...graph import Builder, GraphError, Node, Tensor
@@ -46,6 +48,10 @@ def lower_binary(op: Binary, node: Node, target: Target) -> list[Call]:
     if builder := _simpler_parts(op, node):
         return lower_parts(builder, node, target)
     walk = Walk.broadcasting(node)
+    if _is_byte_product(op, node) and walk.inner_loops[-1].steps[0] == 0:
+        return lower_binary(op, replace(node, inputs=node.inputs[::-1]), target)
+    if target.cache_bytes:
+        walk = walk.with_longer_lines()
     operation = _operation(op, node, walk)
     cycles = node.output.size * _COSTS[type(operation)] * target.byte_cycles
     return [walk.call(node.name, operation, in_place=True, cycles=cycles)]
@@ -91,6 +97,13 @@ def _vectorizes(op: Binary) -> bool:
     return walks.Arithmetic[op.function.name] <= walks.Arithmetic.PRELU
 
 
+def _is_byte_product(op: Binary, node: Node) -> bool:
+    output = node.output
+    if op.function is not BinaryFunction.MUL or output.dtype != np.int8 or not output.quantization:
+        return False
+    return bool(op.rescales(node).output.shift <= 0)
+
+
 def _operation(op: Binary, node: Node, walk: Walk) -> Operation:
     source = node.inputs[0]
     function = walks.Arithmetic[op.function.name]
@@ -109,9 +122,10 @@ def _operation(op: Binary, node: Node, walk: Walk) -> Operation:
 def _quantized_operation(op: Binary, node: Node, walk: walks.BinaryWalk) -> Operation:
     rescales = op.rescales(node)
     zero_points = tuple(tensor.grid.zero_point for tensor in node.inputs)
-    output = OutputRange() if op.function in COMPARISONS else output_range(node.output, op.clamp)
-    is_product = op.function is BinaryFunction.MUL and node.output.dtype == np.int8
-    if is_product and rescales.output.shift <= 0:
+    output = (
+        OutputRange(0, 0, 1) if op.function in COMPARISONS else output_range(node.output, op.clamp)
+    )
+    if _is_byte_product(op, node):
         return walks.MultiplyI8(walk, zero_points, scale(rescales.output), output)
     input_scales = (scale(rescales.left), scale(rescales.right))
     return walks.BinaryQuantized(

@@ -6,6 +6,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from ...graph import GraphError, Node, Shape, Tensor
 from ...runtime.schema.container import Format, Split
 from ...runtime.schema.operations import walks
@@ -16,6 +18,7 @@ from .primitive import row_axes
 _ROW_LOOPS = 2
 _INNER_LOOPS = Format.MAX_RANK - _ROW_LOOPS
 _SHORT_LOOP = 16
+_LONG_LOOP = 256
 
 
 @dataclass(frozen=True)
@@ -74,6 +77,27 @@ class Walk:
         walk = cls.over(output.shape, row_axes(output), views)
         dense = Loop(1, tuple(view.tensor.dtype.itemsize for view in views))
         return replace(walk, inner_loops=walk.inner_loops or (dense,))
+
+    def with_longer_lines(self) -> Walk:
+        """Repeat a constant for each channel over several pixels, so that vector loops run longer."""
+        if len(self.inner_loops) < 2:
+            return self
+        *outer, pixels, channels = self.inner_loops
+        counts = range(2, _LONG_LOOP // channels.length + 1)
+        count = max((each for each in counts if pixels.length % each == 0), default=1)
+        views = []
+        for view, step, channel_step in zip(self.views, pixels.steps, channels.steps, strict=True):
+            tensor = view.tensor
+            if step == channel_step * channels.length:
+                views.append(view)
+            elif step == 0 and tensor.is_constant and tensor.size == channels.length:
+                repeated = np.tile(tensor.value.ravel(), count)
+                views.append(replace(view, tensor=Tensor.constant(tensor.name, repeated)))
+            else:
+                return self
+        groups = Loop(pixels.length // count, tuple(step * count for step in pixels.steps))
+        line = Loop(channels.length * count, channels.steps)
+        return replace(self, views=tuple(views), inner_loops=(*outer, groups, line))
 
     def in_runs(self) -> Walk:
         """For a copy: move what lies together at once, and loop innermost over a long axis."""

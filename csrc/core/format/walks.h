@@ -128,7 +128,7 @@ typedef char
 
 /* The int8 product, as in swish and squeeze-and-excite. */
 typedef struct {
-    pinf_binary_walk walk;        /* the operands */
+    pinf_binary_walk walk;        /* the operands; only the second may stand still */
     int16_t input_zero_points[2]; /* subtracted first */
     pinf_scale output_scale;      /* from the product to the output's grid */
     pinf_output_range output;     /* the output's grid */

@@ -17,7 +17,18 @@ static float split_power(float x, int32_t *power) {
     return pinf_float_from((bits & MANTISSA) + root_half);
 }
 
+/* The compiler's own square root may call libm to set errno, so the instructions are named. */
+#if defined(__GNUC__) && defined(__x86_64__)
+#define SQRT_INSTRUCTION(x) __asm__("sqrtss %0, %0" : "+x"(x))
+#elif defined(__GNUC__) && defined(__aarch64__)
+#define SQRT_INSTRUCTION(x) __asm__("fsqrt %s0, %s0" : "+w"(x))
+#endif
+
 float pinf_sqrt(float x) {
+#ifdef SQRT_INSTRUCTION
+    SQRT_INSTRUCTION(x);
+    return x;
+#else
     if (!is_positive_and_finite(x)) {
         return x < 0.0f ? pinf_float_from(PINF_FLOAT_NAN) : x;
     }
@@ -37,6 +48,7 @@ float pinf_sqrt(float x) {
     float low = root - high;
     float residual = ((square - high * high) - 2.0f * high * low) - low * low;
     return (root + 0.5f * inverse * residual) * pinf_float_from((uint32_t)(power / 2 + 127) << 23);
+#endif
 }
 
 /* log(1 + f) = 2 atanh(s) with s = f / (2 + f), arranged so that the leading term f is exact. */

@@ -16,26 +16,23 @@ bool pinf_lines_fit(const pinf_call *call, uint32_t inputs, uint32_t outputs,
            (outputs == 1 || holds_lines(call, inputs, output_length, lines->input_type));
 }
 
-static uint8_t *block_of(const pinf_operand *operand, uint32_t y, uint32_t block, uint32_t blocks) {
-    return (uint8_t *)pinf_row(operand, y) + block * (operand->row_bytes / blocks);
-}
-
 int pinf_each_line(const pinf_call *call, const pinf_window *window, pinf_line_function *function) {
     const pinf_lines *lines = call->params;
     const pinf_operand *values = &call->operands[call->op->input_count];
     const pinf_operand *output = values + call->op->output_count - 1;
-    const uint32_t input_bytes = pinf_element_bytes(lines->input_type);
-    const uint32_t output_bytes = pinf_element_bytes(lines->output_type);
+    const size_t input_bytes = pinf_element_bytes(lines->input_type);
+    const size_t output_bytes = pinf_element_bytes(lines->output_type);
+    const size_t output_block = output->row_bytes / output_bytes / lines->blocks;
     pinf_line line = {call, window, NULL, NULL, NULL, lines->length, lines->stride};
     for (uint32_t y = window->row_begin; y < window->row_end; y++) {
-        for (uint32_t block = 0; block < lines->blocks; block++) {
-            const uint8_t *from = block_of(&call->operands[0], y, block, lines->blocks);
-            uint8_t *to = block_of(output, y, block, lines->blocks);
-            uint8_t *kept = values == output ? NULL : block_of(values, y, block, lines->blocks);
+        const uint8_t *from = pinf_row(&call->operands[0], y);
+        uint8_t *to = pinf_row(output, y), *kept = values == output ? NULL : pinf_row(values, y);
+        for (size_t block = 0; block < lines->blocks; block++) {
             for (size_t i = 0; i < line.stride; i++) {
-                line.input = from + i * input_bytes;
-                line.output = to + i * output_bytes;
-                line.values = kept ? kept + i * input_bytes : NULL;
+                const size_t at = block * output_block + i;
+                line.input = from + (block * line.length * line.stride + i) * input_bytes;
+                line.output = to + at * output_bytes;
+                line.values = kept ? kept + at * input_bytes : NULL;
                 function(&line);
             }
         }

@@ -2,6 +2,8 @@
 #include "../line.h"
 #include "float_math.h"
 
+enum { INDEX_MASK = (1 << 23) - 1 };
+
 typedef struct {
     int64_t key;
     uint64_t index;
@@ -27,20 +29,50 @@ int pinf_check_arg_reduce(const pinf_call *call) {
     return pinf_verdict(pinf_is_integer(lines->output_type, 8) && pinf_lines_fit(call, 1, 1, 1));
 }
 
-static void find_best(const pinf_line *line) {
+PINF_INLINE void find_best_of(const pinf_line *line, uint32_t type) {
     const pinf_arg_reduce_params *params = line->call->params;
-    candidate best = {INT64_MIN, 0};
-    for (size_t i = 0; i < line->length; i++) {
-        const int64_t key = key_of(line, params->lines.input_type, i, params->largest);
-        const bool better = params->last ? key >= best.key : key > best.key;
-        best.key = better ? key : best.key;
-        best.index = better ? i : best.index;
+    const bool largest = params->largest, last = params->last;
+    candidate best = {INT64_MIN, last ? line->length - 1 : 0};
+    for (size_t step = 0; step < line->length; step++) {
+        const size_t i = last ? line->length - 1 - step : step;
+        const int64_t key = key_of(line, type, i, largest);
+        best.index = key > best.key ? i : best.index;
+        best.key = key > best.key ? key : best.key;
     }
     pinf_store(pinf_element_bytes(params->lines.output_type), line->output, 0, (int64_t)best.index);
 }
 
+static void find_best(const pinf_line *line) {
+    find_best_of(line, ((const pinf_lines *)line->call->params)->input_type);
+}
+
+static void find_best_float(const pinf_line *line) {
+    find_best_of(line, PINF_ELEMENT_TYPE_FLOAT32);
+}
+
+/* A byte and its index make one key, so that the search is a plain maximum. */
+static void find_best_byte(const pinf_line *line) {
+    const pinf_arg_reduce_params *params = line->call->params;
+    const uint8_t flip = params->largest ? 0x80 : 0x7f;
+    const int32_t order = params->last ? 0 : INDEX_MASK;
+    const uint8_t *input = line->input;
+    int32_t best = 0;
+    for (int32_t i = 0; i < (int32_t)line->length; i++) {
+        const int32_t key = (input[i] ^ flip) * (INDEX_MASK + 1) | (i ^ order);
+        best = key > best ? key : best;
+    }
+    pinf_store(pinf_element_bytes(params->lines.output_type), line->output, 0,
+               (best & INDEX_MASK) ^ order);
+}
+
 int pinf_arg_reduce_portable(const pinf_call *call, const pinf_window *window) {
-    return pinf_each_line(call, window, find_best);
+    const pinf_lines *lines = call->params;
+    if (lines->input_type == PINF_ELEMENT_TYPE_INT8 && lines->stride == 1 &&
+        lines->length <= INDEX_MASK) {
+        return pinf_each_line(call, window, find_best_byte);
+    }
+    const bool is_float = lines->input_type == PINF_ELEMENT_TYPE_FLOAT32;
+    return pinf_each_line(call, window, is_float ? find_best_float : find_best);
 }
 
 int pinf_check_top_k(const pinf_call *call) {

@@ -1,13 +1,5 @@
 /* Resampling by tables made at convert time. Their indices may be damaged, so each is bounded. */
-#include "../elements.h"
-
-typedef struct {
-    uint32_t index;
-    union {
-        float real;
-        int32_t fixed;
-    } weight;
-} tap;
+#include "resize_loops.h"
 
 static bool images_fit(const pinf_call *call, uint32_t input_columns, uint32_t element_bytes) {
     const pinf_operator *op = call->op;
@@ -43,13 +35,13 @@ static bool taps_fit(const pinf_call *call, const pinf_resampling *resampling, u
                           (uint64_t)call->op->columns * resampling->column_taps;
     return resampling->row_taps && resampling->column_taps &&
            images_fit(call, resampling->input_columns, bytes) &&
-           pinf_has_table(call, taps * sizeof(tap));
+           pinf_has_table(call, taps * sizeof(pinf_tap));
 }
 
 /* One output pixel and the taps that make it. */
 typedef struct {
     const pinf_call *call;
-    const tap *rows, *columns;
+    const pinf_tap *rows, *columns;
     void *output;
     size_t bytes;
 } pixel;
@@ -64,8 +56,8 @@ PINF_INLINE const void *source(const pixel *target, uint32_t row, uint32_t colum
 PINF_INLINE int each_pixel(const pinf_call *call, const pinf_window *window,
                            void (*blend)(const pixel *)) {
     const pinf_resampling *resampling = call->params;
-    const tap *rows = (const void *)window->weights;
-    const tap *columns = rows + (size_t)call->op->rows * resampling->row_taps;
+    const pinf_tap *rows = (const void *)window->weights;
+    const pinf_tap *columns = rows + (size_t)call->op->rows * resampling->row_taps;
     pixel target = {call, NULL, NULL, NULL, call->operands[1].row_bytes / call->op->columns};
     for (uint32_t y = window->row_begin; y < window->row_end; y++) {
         uint8_t *row = pinf_row(&call->operands[1], y);
@@ -77,10 +69,6 @@ PINF_INLINE int each_pixel(const pinf_call *call, const pinf_window *window,
         }
     }
     return PINF_OK;
-}
-
-static bool is_bilinear(const pinf_resampling *resampling) {
-    return resampling->row_taps == 2 && resampling->column_taps == 2;
 }
 
 int pinf_check_resize_f32(const pinf_call *call) {
@@ -105,23 +93,9 @@ static void blend_floats(const pixel *target) {
     }
 }
 
-static void blend_four_floats(const pixel *target) {
-    const float *top_left = source(target, 0, 0), *top_right = source(target, 0, 1);
-    const float *bottom_left = source(target, 1, 0), *bottom_right = source(target, 1, 1);
-    const float top = target->rows[0].weight.real, bottom = target->rows[1].weight.real;
-    const float left = target->columns[0].weight.real, right = target->columns[1].weight.real;
-    const size_t channels = target->call->op->channels;
-    float *output = target->output;
-    PINF_ELEMENTWISE
-    for (size_t c = 0; c < channels; c++) {
-        output[c] = top * (left * top_left[c] + right * top_right[c]) +
-                    bottom * (left * bottom_left[c] + right * bottom_right[c]);
-    }
-}
-
 int pinf_resize_f32_portable(const pinf_call *call, const pinf_window *window) {
-    return is_bilinear(call->params) ? each_pixel(call, window, blend_four_floats)
-                                     : each_pixel(call, window, blend_floats);
+    return pinf_is_bilinear(call->params) ? pinf_bilinear(call, window, sizeof(float))
+                                          : each_pixel(call, window, blend_floats);
 }
 
 int pinf_check_resize_integer(const pinf_call *call) {
@@ -150,29 +124,7 @@ static void blend_integers(const pixel *target) {
     }
 }
 
-/* With 10-bit weights that add up to one, the products are 16 by 16 bits and nothing saturates. */
-static void blend_four_bytes(const pixel *target) {
-    const int8_t *top_left = source(target, 0, 0), *top_right = source(target, 0, 1);
-    const int8_t *bottom_left = source(target, 1, 0), *bottom_right = source(target, 1, 1);
-    const uint32_t bottom = (uint32_t)target->rows[1].weight.fixed;
-    const int16_t right = (int16_t)target->columns[1].weight.fixed;
-    const size_t channels = target->call->op->channels;
-    int8_t *output = target->output;
-    PINF_ELEMENTWISE
-    for (size_t c = 0; c < channels; c++) {
-        const int32_t upper = top_left[c] * 1024 + (int16_t)(top_right[c] - top_left[c]) * right;
-        const int32_t lower =
-            bottom_left[c] * 1024 + (int16_t)(bottom_right[c] - bottom_left[c]) * right;
-        const uint32_t sum = (uint32_t)upper * 1024 + (uint32_t)(lower - upper) * bottom;
-        output[c] = (int8_t)((sum + (1u << 19) - (sum >> 31)) >> 20);
-    }
-}
-
 int pinf_resize_integer_portable(const pinf_call *call, const pinf_window *window) {
-    const pinf_resize_integer_params *resize = call->params;
-    if (resize->type == PINF_ELEMENT_TYPE_INT8 && resize->weight_bits == 10 &&
-        is_bilinear(call->params)) {
-        return each_pixel(call, window, blend_four_bytes);
-    }
-    return each_pixel(call, window, blend_integers);
+    return pinf_is_bilinear_i8(call->params) ? pinf_bilinear(call, window, 1)
+                                             : each_pixel(call, window, blend_integers);
 }

@@ -157,7 +157,7 @@ class MultiplyI8(Operation):
     """The int8 product, as in swish and squeeze-and-excite."""
 
     opcode: ClassVar[int] = 56
-    walk: BinaryWalk = member(BinaryWalk, "the operands")
+    walk: BinaryWalk = member(BinaryWalk, "the operands; only the second may stand still")
     input_zero_points: tuple[int, ...] = member("int16_t", "subtracted first", 2)
     output_scale: Scale = member(Scale, "from the product to the output's grid")
     output: OutputRange = member(OutputRange, "the output's grid")

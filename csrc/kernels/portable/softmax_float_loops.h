@@ -1,0 +1,89 @@
+/* Softmax of floats, inline so that an ISA can build it wider.
+ *
+ * The exponentials of a whole row are taken in one loop, which vectorizes however short or
+ * scattered the lines are. */
+#ifndef PINF_SOFTMAX_FLOAT_LOOPS_H
+#define PINF_SOFTMAX_FLOAT_LOOPS_H
+
+#include "float_lines.h"
+
+/* Below the least exponent, a power is subnormal and slow, and counts for nothing beside one. */
+PINF_INLINE float pinf_softmax_power(float exponent) {
+    const float least = -87.0f;
+    uint32_t power;
+    const float fraction =
+        1.0f + pinf_exp_split(pinf_choose(exponent < least, least, exponent), &power);
+    return pinf_choose(exponent < least, 0.0f, fraction * pinf_float_from((power + 127u) << 23));
+}
+
+PINF_INLINE void pinf_softmax_exponents(const float *input, float *output, size_t length,
+                                        size_t stride, float beta) {
+    float largest = beta * input[0];
+    for (size_t i = 1; i < length; i++) {
+        const float value = beta * input[i * stride];
+        largest = value > largest ? value : largest;
+    }
+    PINF_ELEMENTWISE
+    for (size_t i = 0; i < length; i++) {
+        output[i * stride] = beta * input[i * stride] - largest;
+    }
+}
+
+PINF_INLINE void pinf_softmax_shares(float *powers, size_t length, size_t stride) {
+    const float share = 1.0f / pinf_line_sum(powers, length, stride, 0.0f, false);
+    for (size_t i = 0; i < length; i++) {
+        powers[i * stride] *= share;
+    }
+}
+
+static inline void pinf_softmax_logarithms(float *exponents, size_t length, size_t stride) {
+    float total = 0;
+    for (size_t i = 0; i < length; i++) {
+        total += pinf_softmax_power(exponents[i * stride]);
+    }
+    const float log_total = pinf_log(total);
+    for (size_t i = 0; i < length; i++) {
+        exponents[i * stride] -= log_total;
+    }
+}
+
+PINF_INLINE void pinf_softmax_row(const pinf_softmax_f32_params *params, const float *input,
+                                  float *output, size_t stride) {
+    const size_t length = params->lines.length, block = length * stride;
+    const size_t count = params->lines.blocks * block;
+    for (size_t start = 0; start < count; start += block) {
+        for (size_t at = start; at < start + stride; at++) {
+            pinf_softmax_exponents(input + at, output + at, length, stride, params->beta);
+            if (params->log) {
+                pinf_softmax_logarithms(output + at, length, stride);
+            }
+        }
+    }
+    if (params->log) {
+        return;
+    }
+    for (size_t at = 0; at < count; at++) {
+        output[at] = pinf_softmax_power(output[at]);
+    }
+    for (size_t start = 0; start < count; start += block) {
+        for (size_t at = start; at < start + stride; at++) {
+            pinf_softmax_shares(output + at, length, stride);
+        }
+    }
+}
+
+static inline int pinf_softmax_rows(const pinf_call *call, const pinf_window *window) {
+    const pinf_softmax_f32_params *params = call->params;
+    for (uint32_t y = window->row_begin; y < window->row_end; y++) {
+        const float *input = pinf_row(&call->operands[0], y);
+        float *output = pinf_row(&call->operands[1], y);
+        if (params->lines.stride == 1) {
+            pinf_softmax_row(params, input, output, 1);
+        } else {
+            pinf_softmax_row(params, input, output, params->lines.stride);
+        }
+    }
+    return PINF_OK;
+}
+
+#endif
