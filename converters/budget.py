@@ -6,14 +6,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from ..graph import Graph
+from ..platforms.storage import Storage
 from ..platforms.targets import Target
 from ..runtime import ConversionError
 from .lowering.program import lower
+from .planner.cuts import Menu
 from .planner.order import order_calls
 from .planner.plan import Plan
 from .planner.search import Search
+from .planner.streaming import Streaming
 
 SMALLEST = 0
+_LARGEST_STREAM_BUFFER = 4 << 20
 
 
 @dataclass(frozen=True)
@@ -22,27 +26,49 @@ class Budget:
     ram: int | None = None
     fast_ram: int = 0
     stream_input: bool = False
+    # Where the weights stay, if they are streamed.
+    storage: Storage | None = None
 
 
 def plan_memory(graph: Graph, target: Target, budget: Budget, name: str) -> Plan:
-    search = _search(graph, target, budget)
+    """Every budget from the smallest plan's size up is met, and no other."""
+    searches = _searches(graph, target, budget)
     if budget.ram is None:
-        plan: Plan | None = search.unbounded()
-    else:
-        plan = search.smallest if budget.ram == SMALLEST else search.within(budget.ram)
-    if plan is None:
-        needed = (
-            f"{name} needs {search.smallest.ram_bytes:,} bytes of RAM, but --ram is {budget.ram:,}."
-        )
-        raise ConversionError(
-            " ".join([needed, *_causes(search), *_mends(graph, target, budget, search)])
-        )
-    return search.with_curve(plan)
+        search = min(searches, key=lambda item: item.estimate(None))
+        return search.with_curve(search.unbounded())
+    leanest = _leanest(searches)
+    if budget.ram == SMALLEST:
+        return leanest.with_curve(leanest.smallest)
+    if budget.ram < leanest.smallest.ram_bytes:
+        needed = f"{name} needs {leanest.smallest.ram_bytes:,} bytes of RAM, but --ram is {budget.ram:,}."
+        raise ConversionError(" ".join([needed, *_causes(leanest), *_mends(graph, target, budget, leanest)]))
+    for search in sorted(searches, key=lambda item: item.estimate(budget.ram)):
+        if plan := search.within(budget.ram):
+            return search.with_curve(plan)
+    return leanest.with_curve(leanest.smallest)
 
 
-def _search(graph: Graph, target: Target, budget: Budget) -> Search:
-    program = lower(graph, target, stream_input=budget.stream_input)
-    return Search(order_calls(program, target), budget.fast_ram)
+def _searches(graph: Graph, target: Target, budget: Budget) -> list[Search]:
+    """One search, or one for each size of the buffers that weights stream through."""
+    flow = order_calls(lower(graph, target, stream_input=budget.stream_input), target)
+    menu = Menu(flow)
+    weights = flow.weight_bytes(0, len(flow.calls))
+    if budget.storage is None or weights == 0:
+        return [Search(menu, budget.fast_ram)]
+    granule = Streaming(budget.storage, 0, target).granule
+    panel = max(call.panel_bytes for call in flow.calls)
+    sizes = {granule, panel + -panel % granule}
+    sizes.update(1 << bits for bits in range(10, min(weights, _LARGEST_STREAM_BUFFER).bit_length()))
+    streamings = (Streaming(budget.storage, size, target) for size in sorted(sizes) if size >= granule)
+    return [Search(menu, budget.fast_ram, streaming) for streaming in streamings]
+
+
+def _leanest(searches: list[Search]) -> Search:
+    best, *others = sorted(searches, key=lambda item: item.floor)
+    for search in others:
+        if search.floor < best.smallest.ram_bytes and search.smallest.ram_bytes < best.smallest.ram_bytes:
+            best = search
+    return best
 
 
 def _causes(search: Search) -> Iterator[str]:
@@ -58,7 +84,7 @@ def _mends(graph: Graph, target: Target, budget: Budget, search: Search) -> Iter
     smallest = search.smallest.ram_bytes
     yield f"--ram {smallest} is the smallest budget that works."
     if not budget.stream_input:
-        streamed = _search(graph, target, replace(budget, stream_input=True)).smallest.ram_bytes
+        streamed = _leanest(_searches(graph, target, replace(budget, stream_input=True))).smallest.ram_bytes
         frame = sum(tensor.nbytes for tensor in graph.inputs)
         if streamed < smallest:
             yield f"The input frame takes {frame:,}: --stream-input fits in {streamed:,}."

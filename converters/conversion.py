@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 from ..graph import Graph, GraphError
+from ..platforms.storage import Storage, find_storage
 from ..platforms.targets import Target, find_target
 from ..runtime import ConversionError
 from ..runtime.files import write_atomically
@@ -29,13 +31,17 @@ _LONGEST_LAYER_NAME = 48
 class Conversion:
     """A converted model. `Model(conversion.data)` runs it without a file."""
 
-    data: memoryview = field(repr=False)
+    _pieces: Sequence[bytes | memoryview] = field(repr=False)
     # What the converter assumed or changed that the user should know.
     notes: tuple[str, ...] = ()
 
+    @cached_property
+    def data(self) -> bytes:
+        return b"".join(self._pieces)
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the file whole, or leave what was there."""
-        write_atomically(Path(path), self.data)
+        write_atomically(Path(path), *self._pieces)
 
 
 def convert(
@@ -45,6 +51,11 @@ def convert(
     ram: int | str | None = None,
     fast_ram: int | str | None = None,
     stream_input: bool = False,
+    stream_weights: bool = False,
+    storage: str | None = None,
+    read_latency: float | None = None,
+    read_bandwidth: int | str | None = None,
+    read_alignment: int | str | None = None,
     shape: Mapping[str, Sequence[int]] | None = None,
     io_layout: str | None = None,
     custom_ops: Mapping[str, ShapeRule] | None = None,
@@ -52,7 +63,12 @@ def convert(
     """Convert a TFLite or ONNX model. The keywords are the flags of `picoinfer convert`."""
     path = Path(model)
     chip = find_target(target)
-    budget = Budget(_ram(ram), parse_size(fast_ram, "--fast-ram") if fast_ram else 0, stream_input)
+    budget = Budget(
+        _ram(ram),
+        parse_size(fast_ram, "--fast-ram") if fast_ram else 0,
+        stream_input,
+        _storage(stream_weights, chip, storage, read_latency, read_bandwidth, read_alignment),
+    )
     shapes = {name: tuple(dimensions) for name, dimensions in (shape or {}).items()}
     try:
         graph = import_model(path, ImportOptions(shapes=shapes, custom_ops=custom_ops or {}))
@@ -68,8 +84,7 @@ def compile_graph(
     """Plan, verify and write a graph that the passes have been over."""
     plan = plan_memory(graph, target, budget, name)
     verify_plan(plan)
-    data = write_file(plan, target, _report(plan, target))
-    return Conversion(memoryview(data).toreadonly(), graph.notes)
+    return Conversion(write_file(plan, target, _report(plan, target)), graph.notes)
 
 
 def _ram(ram: int | str | None) -> int | None:
@@ -78,13 +93,36 @@ def _ram(ram: int | str | None) -> int | None:
     return SMALLEST if str(ram).strip().lower() == "min" else parse_size(ram, "--ram")
 
 
+def _storage(
+    stream: bool,
+    target: Target,
+    preset: str | None,
+    latency: float | None,
+    bandwidth: int | str | None,
+    alignment: int | str | None,
+) -> Storage | None:
+    """`latency` is in microseconds, and `bandwidth` in bytes a second."""
+    if not stream:
+        if (preset, latency, bandwidth, alignment) != (None,) * 4:
+            raise ConversionError("--storage and the --read flags need --stream-weights.")
+        return None
+    storage = find_storage(preset or ("file" if target.cache_bytes else "spi-nor"))
+    if latency is not None:
+        storage = replace(storage, latency=latency / 1e6)
+    if bandwidth is not None:
+        storage = replace(storage, bandwidth=parse_size(bandwidth, "--read-bandwidth"))
+    if alignment is not None:
+        storage = replace(storage, alignment=parse_size(alignment, "--read-alignment"))
+    return storage
+
+
 def _report(plan: Plan, target: Target) -> Report:
     layers = (
         LayerReport(_short_name(item.call.name), item.call.outputs[0].tensor.shape, item.call.macs)
         for item in plan.calls
     )
     curve = tuple((point.ram_bytes, point.cycles) for point in plan.curve)
-    return Report(target.name, target.megahertz, plan.program.macs, tuple(layers), curve)
+    return Report(target.name, target.megahertz, plan.program.macs, tuple(layers), curve, round(plan.waiting_cycles))
 
 
 def _short_name(name: str) -> str:

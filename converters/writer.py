@@ -16,31 +16,42 @@ from ..runtime.report import Report
 from ..runtime.schema import container
 from ..runtime.schema.container import ElementType, Feature, Format, Header, Region, Section, View
 from ..runtime.schema.record import Record, round_up
-from .lowering.call import Call, Operand
+from .lowering.call import Operand
 from .lowering.program import Port
-from .planner.plan import Plan, PlannedCall
+from .planner.plan import Plan, PlannedCall, PlannedRead
+
+Piece = bytes | memoryview
 
 
 class _Blob:
-    """Aligned pieces of bytes. Equal pieces are stored once."""
+    """Aligned pieces of bytes, which are not copied. Equal pieces are stored once."""
 
     def __init__(self, alignment: int) -> None:
-        self.data = bytearray()
+        self.pieces: list[Piece] = []
+        self.size = 0
         self._alignment = alignment
-        self._offsets: dict[tuple[int, int], int] = {}
+        self._known: dict[tuple[int, int], tuple[int, Piece]] = {}
 
-    def add(self, piece: bytes | memoryview) -> int:
+    def add(self, piece: Piece) -> int:
         key = (len(piece), checksum(piece))
-        offset = self._offsets.get(key)
-        if offset is None or memoryview(piece) != self.data[offset : offset + len(piece)]:
-            self.data += bytes(-len(self.data) % self._alignment)
-            offset = self._offsets[key] = len(self.data)
-            self.data += piece
-        return offset
+        if key not in self._known or self._known[key][1] != piece:
+            self.pad_to(round_up(self.size, self._alignment))
+            self._known[key] = (self.size, piece)
+            self.append(piece)
+        return self._known[key][0]
 
-    def with_overread(self) -> bytearray:
-        self.data += bytes(Format.OVERREAD_BYTES if self._offsets else 0)
-        return self.data
+    def append(self, piece: Piece) -> None:
+        self.pieces.append(piece)
+        self.size += len(piece)
+
+    def pad_to(self, size: int) -> None:
+        self.append(bytes(size - self.size))
+
+    def allow_overread(self) -> None:
+        self.pad_to(self.size + Format.OVERREAD_BYTES if self._known else self.size)
+
+    def joined(self) -> bytes:
+        return b"".join(self.pieces)
 
 
 class _Writer:
@@ -53,12 +64,31 @@ class _Writer:
         self._constants = _Blob(Format.ALIGNMENT)
         self._weights = _Blob(target.alignment)
 
-    def write(self, report: Report) -> bytearray:
+    def write(self, report: Report) -> list[Piece]:
+        metadata = bytearray(Header.packed_size())
+        header = self._write_tables(metadata, report)
+        metadata += bytes(-len(metadata) % (self._plan.read_alignment or self._target.alignment))
+        header = replace(
+            header,
+            metadata_bytes=len(metadata),
+            weights_bytes=self._weights.size,
+            weights_checksum=_blocks_checksum(self._weights.pieces),
+        )
+        metadata[: Header.packed_size()] = header.pack()
+        sealed = replace(header, checksum=checksum(metadata[Format.CHECKED_FROM :]))
+        metadata[: Header.packed_size()] = sealed.pack()
+        return [bytes(metadata), *self._weights.pieces]
+
+    def _write_tables(self, metadata: bytearray, report: Report) -> Header:
         plan = self._plan
         self._names.add(b"\0")
-        stages = [container.Stage(len(stage.calls), stage.steps) for stage in plan.stages]
-        metadata = bytearray(Header.packed_size())
-        header = Header(
+        inputs, outputs = (list(map(self._port, ports)) for ports in (plan.program.inputs, plan.program.outputs))
+        stages = [container.Stage(len(stage.calls), stage.steps, bool(stage.read)) for stage in plan.stages]
+        operators = list(map(self._operator, plan.calls))
+        reads = list(map(self._read, plan.reads))
+        self._constants.allow_overread()
+        self._weights.allow_overread()
+        return Header(
             magic=Format.MAGIC,
             version=Format.VERSION,
             header_bytes=Header.packed_size(),
@@ -67,43 +97,37 @@ class _Writer:
             fast_bytes=plan.fast_bytes,
             scratch_bytes=max((item.call.scratch_bytes for item in plan.calls), default=0),
             state_offset=plan.state_offset,
-            inputs=_table(
-                metadata, container.Port, [self._port(port) for port in plan.program.inputs]
-            ),
-            outputs=_table(
-                metadata, container.Port, [self._port(port) for port in plan.program.outputs]
-            ),
+            read_alignment=plan.read_alignment,
+            resident_reads=len(plan.resident),
+            inputs=_table(metadata, container.Port, inputs),
+            outputs=_table(metadata, container.Port, outputs),
             stages=_table(metadata, container.Stage, stages),
-            operators=_table(
-                metadata, container.Operator, [self._operator(item) for item in plan.calls]
-            ),
+            operators=_table(metadata, container.Operator, operators),
             views=_table(metadata, View, self._views),
-            reads=_table(metadata, container.Read, []),
-            parameters=_section(metadata, self._parameters.data),
-            names=_section(metadata, self._names.data),
+            reads=_table(metadata, container.Read, reads),
+            parameters=_section(metadata, self._parameters.joined()),
+            names=_section(metadata, self._names.joined()),
             state=_section(metadata, self._initial_state()),
             report=_section(metadata, report.pack()),
-            constants=_section(metadata, self._constants.with_overread()),
+            constants=_section(metadata, self._constants.joined()),
         )
-        metadata += bytes(-len(metadata) % self._target.alignment)
-        weights = self._weights.with_overread()
-        header = replace(
-            header,
-            metadata_bytes=len(metadata),
-            weights_bytes=len(weights),
-            weights_checksum=checksum(weights),
-        )
-        metadata[: Header.packed_size()] = header.pack()
-        sealed = replace(header, checksum=checksum(metadata[Format.CHECKED_FROM :]))
-        metadata[: Header.packed_size()] = sealed.pack()
-        weights[:0] = metadata
-        return weights
+
+    def _read(self, read: PlannedRead) -> container.Read:
+        """Streamed weights lie in the order in which they are read."""
+        weights = self._weights
+        offset, first = weights.size, len(weights.pieces)
+        for position, piece in read.pieces:
+            weights.pad_to(offset + position)
+            weights.append(piece)
+        weights.pad_to(offset + read.size)
+        check = checksum(b"".join(weights.pieces[first:]))
+        return container.Read(offset, read.size, read.destination, check, read.channels, read.early)
 
     def _features(self) -> Feature:
         features = Feature.FAST_RAM if self._plan.fast_bytes else Feature(0)
         if any(port.streamed_rows for port in self._plan.program.inputs):
             features |= Feature.STREAM_INPUT
-        return features
+        return features | Feature.STREAM_WEIGHTS if self._plan.read_alignment else features
 
     def _view(self, operand: Operand) -> View:
         tensor, rows = operand.tensor, operand.rows
@@ -147,23 +171,20 @@ class _Writer:
             first_view=first_view,
             parameters_offset=self._parameters.add(parameters),
             parameters_bytes=len(parameters),
-            panel_channels=call.channels,
+            panel_channels=call.panel_channels,
             opcode=call.operation.opcode,
             input_count=len(call.inputs),
             output_count=len(call.outputs),
             split=call.split,
         )
-        return self._with_weights(operator, call)
-
-    def _with_weights(self, operator: container.Operator, call: Call) -> container.Operator:
         if call.weights is None:
             return operator
-        lanes = call.weights.panel_channels or call.channels
+        streamed = self._plan.read_alignment > 0
         return replace(
             operator,
-            weights_offset=self._weights.add(call.weights.data),
-            panel_bytes=len(call.weights.data) * lanes // round_up(call.channels, lanes),
-            panel_channels=lanes,
+            weights_offset=planned.weights_at if streamed else self._weights.add(call.weights.data),
+            read_count=len(planned.reads),
+            panel_bytes=call.panel_bytes,
             depth_group=call.weights.depth_group,
             weight_bits=call.weights.bits,
         )
@@ -176,11 +197,23 @@ class _Writer:
         return image
 
 
-def write_file(plan: Plan, target: Target, report: Report) -> bytearray:
+def write_file(plan: Plan, target: Target, report: Report) -> list[Piece]:
+    """The file in pieces, so that large weights are never in memory twice."""
     try:
         return _Writer(plan, target).write(report)
     except struct.error as error:
         raise ConversionError(f"The model is too large for the file format: {error}.") from None
+
+
+def _blocks_checksum(pieces: Sequence[Piece]) -> int:
+    total, block = 0, bytearray()
+    for piece in map(memoryview, pieces):
+        for start in range(0, len(piece), Format.CHECKSUM_BLOCK):
+            block += piece[start : start + Format.CHECKSUM_BLOCK]
+            if len(block) >= Format.CHECKSUM_BLOCK:
+                total = (31 * total + checksum(block[: Format.CHECKSUM_BLOCK])) % 2**32
+                del block[: Format.CHECKSUM_BLOCK]
+    return (31 * total + checksum(block)) % 2**32 if block else total
 
 
 def _stored_bytes(values: Array, tensor: Tensor) -> bytes:

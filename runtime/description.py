@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Literal
 
-from .schema.container import Operator, Region, View
+from .schema.container import Operator, Read, Region, Stage, View
 from .schema.operations import all_operations
 from .tables import Tables
 from .tensors import TensorInfo
@@ -95,6 +96,7 @@ def describe(
         _operator(tables, index, stage, kernels[index]) for index, stage in enumerate(stage_of)
     )
     buffers = tuple(_Lifetimes(tables, inputs, outputs).buffers())
+    repeated = tables.reads[header.resident_reads :]
     return Description(
         target=report.target,
         megahertz=report.megahertz,
@@ -106,11 +108,11 @@ def describe(
         weight_bytes=header.weights_bytes + header.constants.count,
         macs=report.macs,
         macs_executed=report.macs + sum(item.macs_executed - item.macs for item in operators),
-        flash_read_bytes=sum(read.bytes for read in tables.reads),
-        flash_reads=len(tables.reads),
+        flash_read_bytes=sum(read.bytes for read in repeated),
+        flash_reads=len(repeated),
         npu_mac_share=0.0,
         stream_input=any(port.view.region == Region.CALLBACK for port in tables.inputs),
-        estimated_cycles=sum(item.estimated_cycles for item in operators),
+        estimated_cycles=report.waiting_cycles + sum(item.estimated_cycles for item in operators),
         stages=tuple(_stages(tables, buffers)),
         operators=operators,
         buffers=buffers,
@@ -174,6 +176,7 @@ class _Lifetimes:
         self._tables = tables
         self._inputs, self._outputs = inputs, outputs
         self._end = max(len(tables.operators) - 1, 0)
+        self._reads = iter(tables.reads)
         self._found: list[BufferInfo] = []
         self._latest: dict[tuple[int, int, int], int] = {}
         # Rings that so far were read only in the step that wrote them.
@@ -191,11 +194,14 @@ class _Lifetimes:
         )
         for info, port in zip(self._inputs, tables.inputs, strict=True):
             self._begin(info.name, "input", port.view, 0, 0)
+        for read in islice(self._reads, header.resident_reads):
+            self._add_weights("resident weights", read, range(self._end + 1))
         first = 0
         for stage in tables.stages:
             span = range(first, first + stage.operator_count)
             for index in span:
                 self._visit(index, span)
+            self._add_reads(stage, span)
             first = span.stop
         for info, port in zip(self._outputs, tables.outputs, strict=True):
             if (at := self._latest.get(_key(port.view))) is not None:
@@ -203,6 +209,15 @@ class _Lifetimes:
                     self._found[at], name=info.name, kind="output", last_operator=self._end
                 )
         return [buffer for buffer in self._found if buffer.size]
+
+    def _add_reads(self, stage: Stage, span: range) -> None:
+        count = stage.read_count + sum(self._tables.operators[index].read_count for index in span)
+        by_length = sorted(islice(self._reads, count), key=lambda read: read.bytes)
+        for read in {read.destination: read for read in by_length}.values():
+            self._add_weights("streamed weights", read, span)
+
+    def _add_weights(self, name: str, read: Read, span: range) -> None:
+        self._found.append(BufferInfo(name, "weights", "arena", read.destination, read.bytes, span.start, span.stop - 1))
 
     def _visit(self, index: int, stage: range) -> None:
         operator, name = self._tables.operators[index], self._tables.report.layers[index].name

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import mmap
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from .errors import ModelFileError, PicoinferError
@@ -19,22 +20,22 @@ def map_file(path: Path) -> mmap.mmap:
         raise ModelFileError(f"{path} is empty: copy or convert it again.") from None
 
 
-def write_atomically(path: Path, data: bytes | memoryview) -> None:
+def write_atomically(path: Path, *pieces: bytes | memoryview) -> None:
     """A kill or a full disk leaves the earlier file as it was, and so does a model mapping it."""
     try:
         if path.exists() and not path.is_file():
-            path.write_bytes(data)  # a pipe or a device must not be replaced
+            path.write_bytes(b"".join(pieces))  # a pipe or a device must not be replaced
         else:
-            _replace(path.resolve(), data)
+            _replace(path.resolve(), pieces)
     except OSError as error:
         raise PicoinferError(f"{path} cannot be written: {error.strerror}.") from None
 
 
-def _replace(path: Path, data: bytes | memoryview) -> None:
+def _replace(path: Path, pieces: Sequence[bytes | memoryview]) -> None:
     partial = path.with_name(f".picoinfer-{os.urandom(4).hex()}.partial")
     try:
         with partial.open("xb") as file:
-            file.write(data)
+            file.writelines(pieces)
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -17,7 +18,7 @@ from .tensors import Array, TensorInfo
 
 class Instance:
     def __init__(
-        self, file: ModelFile, threads: int, portable: bool, custom_ops: Mapping[str, CustomKernel]
+        self, file: ModelFile, threads: int, portable: bool, custom_ops: Mapping[str, CustomKernel], direct_io: bool = False
     ) -> None:
         if not isinstance(threads, int | np.integer) or not 1 <= threads <= core.PINF_MAX_THREADS:
             raise InputError(
@@ -34,6 +35,8 @@ class Instance:
         config.fast_ram = self._allocate(config.fast_ram_bytes)
         if threads > 1:
             self._start_pool(threads)
+        if file.streams_weights:
+            self._serve_weights(direct_io)
         frames = self._serve_rows()
         if custom_ops:
             config.custom = self._callback("custom", dispatcher(custom_ops))
@@ -137,6 +140,19 @@ class Instance:
         if frames:
             self._config.read_rows = self._callback("read_rows", read_rows)
         return frames
+
+    def _serve_weights(self, direct_io: bool) -> None:
+        file, config = self.file, self._config
+        config.check_reads = file.checks_reads
+        if file.path is None:
+            reader = core.pinf_reader_open_memory(ffi.from_buffer(file.data), len(file.data))
+        else:
+            reader = core.pinf_reader_open(os.fsencode(file.path), direct_io)
+        if reader == ffi.NULL:
+            way = " with direct I/O" if direct_io else ""
+            raise ModelFileError(f"{file.name} cannot be opened{way}: {os.strerror(ffi.errno)}.")
+        self._kept.append(ffi.gc(reader, core.pinf_reader_close))
+        core.pinf_reader_attach(reader, config)
 
     def _initialize(self) -> Any:
         handle = ffi.new("pinf_instance **")

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from . import _ffi  # type: ignore[attr-defined]
 
-_CACHE_LINE = 64
+# As much as direct reads from a disk need.
+_PAGE = 4096
 
 ffi: Any = _ffi.ffi
 core: Any = ffi.dlopen(str(files("picoinfer.runtime") / "libpicoinfer.so"))
@@ -30,7 +31,7 @@ def explain(status: int) -> str:
 
 
 def aligned_bytes(size: int) -> NDArray[np.uint8]:
-    """Zeroed memory that starts on a cache line. Its pages cost nothing until they are used."""
-    spare = np.zeros(size + _CACHE_LINE, np.uint8)
-    start = -spare.ctypes.data % _CACHE_LINE
+    """Zeroed memory that starts on a page. It costs nothing until it is used."""
+    spare = np.zeros(size + _PAGE, np.uint8)
+    start = -spare.ctypes.data % _PAGE
     return spare[start : start + size]

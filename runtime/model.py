@@ -26,6 +26,7 @@ class Model:
 
     `run` releases the GIL. Threads that share a `Model` take turns; give each its own to run at
     once. `verify=False` skips the weights' checksum, and with it reading the whole file.
+    `direct_io` reads streamed weights past the system's file cache.
     """
 
     def __init__(
@@ -35,6 +36,7 @@ class Model:
         *,
         kernels: Literal["best", "portable"] = "best",
         verify: bool = True,
+        direct_io: bool = False,
         custom_ops: Mapping[str, CustomKernel] | None = None,
     ) -> None:
         if kernels not in ("best", "portable"):
@@ -43,7 +45,7 @@ class Model:
         self.inputs: tuple[TensorInfo, ...] = file.inputs
         self.outputs: tuple[TensorInfo, ...] = file.outputs
         self._instance: Instance | None = Instance(
-            file, threads, kernels == "portable", custom_ops or {}
+            file, threads, kernels == "portable", custom_ops or {}, direct_io
         )
         self._lock = threading.Lock()
 

@@ -22,7 +22,12 @@ class ModelFile:
         self.handle = ffi.new("pinf_model *")
         self._pointer = ffi.from_buffer(self.data)
         self.check(core.pinf_model_open(self.handle, self._pointer, len(self.data)))
-        if verify:
+        self.streams_weights = core.pinf_read_alignment(self.handle) > 0
+        # Streamed weights are checked read by read instead.
+        self.checks_reads = verify and self.streams_weights
+        if len(self.data) < core.pinf_file_bytes(self.handle):
+            self.check(core.PINF_ERROR_TRUNCATED)
+        if verify and not self.streams_weights:
             self.check(core.pinf_model_verify(self.handle))
         self.operator_count: int = core.pinf_operator_count(self.handle)
         self.inputs = self._ports(core.pinf_input_count, core.pinf_input_info)

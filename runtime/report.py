@@ -25,6 +25,8 @@ class Report:
     layers: tuple[LayerReport, ...]
     # Estimated (RAM in bytes, cycles) at other budgets.
     curve: tuple[tuple[int, int], ...]
+    # A run's estimated waiting for streamed weights.
+    waiting_cycles: int = 0
     # What other parts of the converter record, by their own keys.
     extras: dict[str, Any] | None = None
 
@@ -46,6 +48,7 @@ class Report:
                     for name, shape, macs, *_ in content["layers"]
                 ),
                 tuple((int(ram), int(cycles)) for ram, cycles in content["curve"]),
+                int(content["waiting_cycles"]),
                 dict(content.get("extras") or {}),
             )
         except (zlib.error, LookupError, TypeError, OverflowError, RecursionError) as error:

@@ -89,6 +89,15 @@ class Call:
     firing_cycles: float = 0
     tile_pixels: int = 1
 
+    @property
+    def panel_channels(self) -> int:
+        return (self.weights and self.weights.panel_channels) or self.channels
+
+    @property
+    def panel_bytes(self) -> int:
+        panels = -(-self.channels // self.panel_channels)
+        return len(self.weights.data) // panels if self.weights else 0
+
 
 def natural_rows(shape: Shape) -> int:
     """How every lowering cuts a tensor, so that neighbours agree: an NHWC image's N x H.

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from ...runtime.schema.operations.spatial import ReadInput
 from .dataflow import Dataflow
@@ -13,12 +14,12 @@ from .stage import Pace, Stage
 # Bounds the search, which is then linear in the program's length.
 _LONGEST_STAGE = 48
 
-PLAIN_PACES = (
+_PLAIN_PACES = (
     Pace(),
     *(Pace(rows, least) for rows, least in ((1, 1), (2, 1), (2, 2), (4, 1), (4, 2), (4, 4))),
     *(Pace(rows, least) for rows, least in ((8, 2), (8, 4), (16, 4), (32, 8))),
 )
-RECOMPUTING_PACES = tuple(Pace(rows, 1, factor) for rows in (1, 2) for factor in (1.5, 3, math.inf))
+_RECOMPUTING_PACES = tuple(Pace(rows, 1, factor) for rows in (1, 2) for factor in (1.5, 3, math.inf))
 
 # Holding a streamed input's whole frame defeats its purpose, so it is the last resort.
 _HELD_FRAME_PENALTY = 1e13
@@ -43,8 +44,19 @@ class Option:
         return stage
 
 
-def find_options(flow: Dataflow, paces: Sequence[Pace]) -> list[Option]:
-    """In order of `start`."""
+class Menu:
+    """Every option for a program, in order of `start`."""
+
+    def __init__(self, flow: Dataflow) -> None:
+        self.flow = flow
+        self.plain = _find_options(flow, _PLAIN_PACES)
+
+    @cached_property
+    def recomputing(self) -> list[Option]:
+        return _find_options(self.flow, _RECOMPUTING_PACES)
+
+
+def _find_options(flow: Dataflow, paces: Sequence[Pace]) -> list[Option]:
     return [
         option
         for start in range(len(flow.calls))

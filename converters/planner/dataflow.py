@@ -34,7 +34,8 @@ class Dataflow:
         for port in program.inputs:
             if port.streamed_rows is None:
                 self._buffer(port.buffer, born=-1)
-        self.reads = [self._link_inputs(index) for index in self._with_outputs()]
+        self._link_outputs()
+        self.reads = [self._link_inputs(index) for index in range(len(self.calls))]
         for port in program.outputs:
             if self._in_ram(port.buffer):
                 self._buffer(port.buffer, born=-1).dies = len(self.calls)
@@ -44,6 +45,11 @@ class Dataflow:
         ]
         self.cycles = [self._cycles(call) for call in self.calls]
         self.live_before = self._live_bytes()
+        weights = (self.aligned(len(call.weights.data)) if call.weights else 0 for call in self.calls)
+        self._weights_before = [0, *accumulate(weights)]
+
+    def weight_bytes(self, start: int, end: int) -> int:
+        return self._weights_before[end] - self._weights_before[start]
 
     def aligned(self, size: int) -> int:
         return round_up(size, self.target.alignment)
@@ -56,7 +62,7 @@ class Dataflow:
             self.buffers[tensor] = Buffer(tensor, self.aligned(tensor.nbytes), born, born)
         return self.buffers[tensor]
 
-    def _with_outputs(self) -> range:
+    def _link_outputs(self) -> None:
         for index, call in enumerate(self.calls):
             for operand in call.outputs:
                 if self._in_ram(operand.tensor):
@@ -64,7 +70,6 @@ class Dataflow:
                     # Several calls may fill one tensor; it is then never a ring.
                     buffer.written = operand if buffer.born == index else None
                     buffer.dies = index
-        return range(len(self.calls))
 
     def _link_inputs(self, index: int) -> list[tuple[Buffer, Operand]]:
         links = []

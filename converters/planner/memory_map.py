@@ -4,80 +4,96 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ...graph import Tensor
 from ...runtime.schema.container import Format, Region
+from ...runtime.schema.record import round_up
 from .cuts import Option
 from .dataflow import Buffer, Dataflow
-from .offsets import Block, Packer, height
+from .offsets import Block, Distances, Offsets, Packer, height
 from .plan import Place, Plan, PlannedCall, PlannedStage
 from .stage import Ring, Stage
+from .streaming import Pin, Streaming, schedule_reads
 
 
-def fixed_bytes(flow: Dataflow) -> int:
-    """The arena beside the planned blocks: instance, state and the over-read allowance."""
-    return _state_places(flow)[1] + Format.OVERREAD_BYTES
+class MemoryMap:
+    """The arena holds, in order: the instance, the state, the two buffers of streamed weights,
+    the planned blocks, resident weights and the over-read allowance."""
+
+    def __init__(self, flow: Dataflow, fast_ram: int, streaming: Streaming | None) -> None:
+        self._flow = flow
+        self._fast_ram = fast_ram
+        self._streaming = streaming
+        self._state_offset = end = flow.aligned(Format.INSTANCE_BYTES + len(flow.calls))
+        self._states = {}
+        for state in flow.program.states:
+            self._states[state.current] = Place(Region.ARENA, end)
+            end += flow.aligned(state.current.nbytes)
+        self._buffers = round_up(end, streaming.granule) if streaming else end
+        self._base = self._buffers + (2 * streaming.buffer_bytes if streaming else 0)
+        self.fixed_bytes = self._base + Format.OVERREAD_BYTES
+
+    def lay_out(self, chain: Sequence[Option], budget: int = 0, *, tight: bool = True) -> Plan:
+        """A `tight` search aims for the chain's own peak; any other stops at the budget."""
+        flow = self._flow
+        stages = [option.build(flow) for option in chain]
+        rings = {buffer: ring for stage in stages for buffer, ring in stage.rings.items()}
+        stage_of = [stage for stage in stages for _ in range(stage.start, stage.end)]
+        blocks = {item: _block(item, rings.get(item), stage_of) for item in flow.buffers.values()}
+        scratch = [
+            Block(flow.aligned(call.scratch_bytes), index, index, flow.cycles[index])
+            for index, call in enumerate(flow.calls)
+        ]
+        overlaps = (stage.overlap() for stage, option in zip(stages, chain, strict=True) if option.overlaps)
+        distances = {(blocks[item.output], blocks[item.source]): item.distance for item in overlaps if item}
+        peak = max((option.ram_bytes for option in chain), default=0)
+        room = 0 if tight else budget - self.fixed_bytes
+        pins = self._pin_blocks(chain, max(peak, room))
+        main, fast = self._pack([*blocks.values(), *scratch], list(filter(None, pins)), distances, peak, room)
+
+        def place(block: Block, ring: Ring | None = None) -> Place:
+            rows = ring.rows if ring else None
+            if block in fast:
+                return Place(Region.FAST, fast[block], rows)
+            return Place(Region.ARENA, self._base + main.get(block, 0), rows)
+
+        plan = Plan(
+            flow.program,
+            tuple(_planned(stage, list(map(place, scratch[stage.start : stage.end]))) for stage in stages),
+            self._states | {item.tensor: place(block, rings.get(item)) for item, block in blocks.items()},
+            self._state_offset,
+            self.fixed_bytes + height(main),
+            height(fast) + Format.OVERREAD_BYTES if fast else 0,
+        )
+        if self._streaming is None:
+            return plan
+        placed = [block and Pin(place(block).offset, block.first) for block in pins]
+        return schedule_reads(plan, flow, chain, self._streaming, self._buffers, placed, budget)
+
+    def _pack(
+        self, blocks: list[Block], pins: list[Block], distances: Distances, peak: int, room: int
+    ) -> tuple[Offsets, Offsets]:
+        blocks = [block for block in blocks if block.size]
+        capacity = self._fast_ram - Format.OVERREAD_BYTES
+        fast = Packer(blocks, distances).pack_hottest(capacity) if capacity > 0 else {}
+        goal = max(peak - height(fast), room)
+        rest = [block for block in blocks if block not in fast] + pins
+        return Packer(rest, distances).pack(goal - goal % self._flow.target.alignment), fast
+
+    def _pin_blocks(self, chain: Sequence[Option], room: int) -> list[Block | None]:
+        """Where there is room, a block lives from the read before on, so that it fills early."""
+        pins: list[Block | None] = []
+        since: list[Option] = []
+        for option in chain:
+            size = self._streaming.pinned_bytes(self._flow, option) if self._streaming else 0
+            early = since and all(other.ram_bytes + size <= room for other in since)
+            first = since[0].start if early else option.start
+            pins.append(Block(size, first, option.end - 1) if size else None)
+            if self._flow.weight_bytes(option.start, option.end):
+                since.clear()
+            since.append(option)
+        return pins
 
 
-def lay_out(flow: Dataflow, chain: Sequence[Option], fast_ram: int, enough: int = 0) -> Plan:
-    """`enough` is a size of the arena below which a better packing is not worth a search."""
-    stages = [option.build(flow) for option in chain]
-    rings = {buffer: ring for stage in stages for buffer, ring in stage.rings.items()}
-    stage_of = [stage for stage in stages for _ in range(stage.start, stage.end)]
-    blocks = {item: _block(flow, item, rings.get(item), stage_of) for item in flow.buffers.values()}
-    scratch = [
-        Block(flow.aligned(call.scratch_bytes), index, index, flow.cycles[index])
-        for index, call in enumerate(flow.calls)
-    ]
-    overlaps = (
-        stage.overlap() for stage, option in zip(stages, chain, strict=True) if option.overlaps
-    )
-    distances = {
-        (blocks[item.output], blocks[item.source]): item.distance for item in overlaps if item
-    }
-
-    every = [block for block in (*blocks.values(), *scratch) if block.size]
-    fast = (
-        Packer(every, distances).pack_hottest(fast_ram - Format.OVERREAD_BYTES) if fast_ram else {}
-    )
-    bound = max((option.ram_bytes for option in chain), default=0) - height(fast)
-    goal = max(bound, enough - fixed_bytes(flow))
-    goal -= goal % flow.target.alignment
-    main = Packer((block for block in every if block not in fast), distances).pack(goal)
-    places, base = _state_places(flow)
-
-    def place(block: Block, ring: Ring | None = None) -> Place:
-        rows = ring.rows if ring else None
-        if block in fast:
-            return Place(Region.FAST, fast[block], rows)
-        return Place(Region.ARENA, base + main.get(block, 0), rows)
-
-    places |= {item.tensor: place(block, rings.get(item)) for item, block in blocks.items()}
-    return Plan(
-        flow.program,
-        tuple(
-            _planned(stage, list(map(place, scratch[stage.start : stage.end]))) for stage in stages
-        ),
-        places,
-        _instance_bytes(flow),
-        base + height(main) + Format.OVERREAD_BYTES,
-        height(fast) + Format.OVERREAD_BYTES if fast else 0,
-    )
-
-
-def _instance_bytes(flow: Dataflow) -> int:
-    return flow.aligned(Format.INSTANCE_BYTES + len(flow.calls))
-
-
-def _state_places(flow: Dataflow) -> tuple[dict[Tensor, Place], int]:
-    places = {}
-    offset = _instance_bytes(flow)
-    for state in flow.program.states:
-        places[state.current] = Place(Region.ARENA, offset)
-        offset += flow.aligned(state.current.nbytes)
-    return places, offset
-
-
-def _block(flow: Dataflow, buffer: Buffer, ring: Ring | None, stage_of: Sequence[Stage]) -> Block:
+def _block(buffer: Buffer, ring: Ring | None, stage_of: Sequence[Stage]) -> Block:
     """A stage is a loop, so what lasts from step to step lives through all of it."""
     first, last = buffer.born, max(buffer.dies, 0)
     if not (ring and ring.transient):

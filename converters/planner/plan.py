@@ -19,18 +19,41 @@ class Place:
     ring_rows: int | None = None
 
 
+@dataclass(frozen=True, eq=False)
+class PlannedRead:
+    """One read of streamed weights into the arena."""
+
+    # Each with its offset in the read.
+    pieces: tuple[tuple[int, memoryview], ...]
+    size: int
+    destination: int
+    # It starts as soon as the read before it has arrived.
+    early: bool
+    # The output channels that it brings, for a layer that streams panel by panel.
+    channels: int = 0
+
+
 @dataclass(frozen=True)
 class PlannedCall:
     call: Call
     schedule: Schedule
     scratch: Place
     cycles: float
+    # Streamed weights come by these reads, or else lie at this offset in the arena.
+    reads: tuple[PlannedRead, ...] = ()
+    weights_at: int = 0
 
 
 @dataclass(frozen=True)
 class PlannedStage:
     calls: tuple[PlannedCall, ...]
     steps: int
+    # Brings the weights that the stage pins.
+    read: PlannedRead | None = None
+
+    @property
+    def reads(self) -> list[PlannedRead]:
+        return [self.read] if self.read else [read for call in self.calls for read in call.reads]
 
 
 @dataclass(frozen=True)
@@ -50,6 +73,18 @@ class Plan:
     ram_bytes: int
     fast_bytes: int
     curve: tuple[TradeOff, ...] = ()
+    # With streamed weights: their alignment, the reads made once, and a run's estimated waiting.
+    read_alignment: int = 0
+    resident: tuple[PlannedRead, ...] = ()
+    waiting_cycles: float = 0
+
+    @property
+    def reads(self) -> list[PlannedRead]:
+        return [*self.resident, *(read for stage in self.stages for read in stage.reads)]
+
+    @property
+    def cycles(self) -> float:
+        return self.waiting_cycles + sum(call.cycles for call in self.calls)
 
     @property
     def calls(self) -> list[PlannedCall]:

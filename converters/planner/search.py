@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from .cuts import PLAIN_PACES, RECOMPUTING_PACES, Option, fastest, find_options, least_peak
-from .dataflow import Dataflow
-from .memory_map import fixed_bytes, lay_out
+from .cuts import Menu, Option, fastest, least_peak
+from .memory_map import MemoryMap
 from .plan import Plan, TradeOff
+from .streaming import Streaming
 
 # Offsets can need more than the stages' own sums; the search then aims this much lower.
 _MARGINS = (0, 0.01, 0.02, 0.04, 0.07, 0.11, 0.16, 0.23, 0.32, 0.5)
@@ -19,37 +20,48 @@ _CURVE_POINTS = 12
 
 
 class Search:
-    def __init__(self, flow: Dataflow, fast_ram: int = 0) -> None:
-        self.flow = flow
+    def __init__(self, menu: Menu, fast_ram: int = 0, streaming: Streaming | None = None) -> None:
+        self.flow = menu.flow
+        self._menu = menu
         self._fast_ram = fast_ram
-        self._count = len(flow.calls)
-        self._plain = find_options(flow, PLAIN_PACES)
+        self._streaming = streaming
+        self._map = MemoryMap(menu.flow, fast_ram, streaming)
+        self._count = len(menu.flow.calls)
+        self._plain = self._charged(menu.plain)
 
     def unbounded(self) -> Plan:
         chain = self._chain(self._plain, None)
         assert chain is not None
-        return lay_out(self.flow, chain, self._fast_ram)
+        return self._map.lay_out(chain)
 
     def within(self, budget: int) -> Plan | None:
-        """Recomputation is the last resort. Any budget from `smallest` up is met."""
-        if budget < self.smallest.ram_bytes:
-            return None
+        """Recomputation is the last resort."""
         for options in (self._plain, self._every):
             for chain in self._chains_towards(options, budget):
-                plan = lay_out(self.flow, chain, self._fast_ram)
-                if plan.ram_bytes > budget:
-                    plan = lay_out(self.flow, chain, self._fast_ram, enough=budget)
-                if plan.ram_bytes <= budget:
-                    return plan
-        return self.smallest
+                for tight in (False,) if self._streaming else (True, False):
+                    plan = self._map.lay_out(chain, budget, tight=tight)
+                    if plan.ram_bytes <= budget:
+                        return plan
+        return None
+
+    def estimate(self, budget: int | None) -> float:
+        """The cycles within a budget, before offsets are known; infinite if it looks too small."""
+        limit = None if budget is None else budget + self._fast_ram - self._map.fixed_bytes
+        chain = self._chain(self._plain, limit)
+        return math.inf if chain is None else sum(option.cycles for option in chain)
+
+    @cached_property
+    def floor(self) -> int:
+        """No plan is smaller."""
+        return least_peak(self._every, self._count) - self._fast_ram + self._map.fixed_bytes
 
     @cached_property
     def smallest(self) -> Plan:
         best: Plan | None = None
         for chain in self._small_chains():
             peak = max((option.ram_bytes for option in chain), default=0)
-            if best is None or peak - self._fast_ram + fixed_bytes(self.flow) < best.ram_bytes:
-                plan = lay_out(self.flow, chain, self._fast_ram)
+            if best is None or peak - self._fast_ram + self._map.fixed_bytes < best.ram_bytes:
+                plan = self._map.lay_out(chain)
                 best = plan if best is None or plan.ram_bytes < best.ram_bytes else best
         assert best is not None
         return best
@@ -67,7 +79,7 @@ class Search:
         for step in range(_CURVE_POINTS):
             limit = lowest * (max(highest, 1) / lowest) ** (step / (_CURVE_POINTS - 1))
             if chain := self._chain(self._plain, round(limit)) or []:
-                peak = max(option.ram_bytes for option in chain) + fixed_bytes(self.flow)
+                peak = max(option.ram_bytes for option in chain) + self._map.fixed_bytes
                 points.add(TradeOff(peak, round(sum(option.cycles for option in chain))))
         return replace(
             plan, curve=tuple(sorted(points, key=lambda point: (point.ram_bytes, point.cycles)))
@@ -75,8 +87,12 @@ class Search:
 
     @cached_property
     def _every(self) -> list[Option]:
-        options = self._plain + find_options(self.flow, RECOMPUTING_PACES)
+        options = self._plain + self._charged(self._menu.recomputing)
         return sorted(options, key=lambda option: option.start)
+
+    def _charged(self, options: list[Option]) -> list[Option]:
+        streaming = self._streaming
+        return [streaming.charged(self.flow, item) for item in options] if streaming else options
 
     def _chain(
         self,
@@ -93,7 +109,7 @@ class Search:
         return fastest(options, self._count, allowed, price)
 
     def _chains_towards(self, options: Sequence[Option], budget: int) -> Iterator[list[Option]]:
-        room = budget - fixed_bytes(self.flow)
+        room = budget - self._map.fixed_bytes
         floor = least_peak(options, self._count)
         limits = [room + self._fast_ram * share // 4 for share in (4, 3, 2, 1) if self._fast_ram]
         limits += [int(room * (1 - margin)) for margin in _MARGINS]

@@ -59,7 +59,6 @@ class Stage:
         # Buffers that are written or read here for the last time, and are whole.
         self.results: dict[Buffer, None] = {}
         self.sources: list[Buffer] = []
-        self.weight_bytes = 0
         self.recomputes = False
         self._lasting_bytes = 0
         self._passing_bytes: list[int] = []
@@ -76,7 +75,6 @@ class Stage:
         self.timings.append(timing)
         self.cycles.append(self._cycles(index, timing))
         self._passing_bytes.append(self.flow.aligned(call.scratch_bytes))
-        self.weight_bytes += len(call.weights.data) if call.weights else 0
         self.results.update(
             (item, None) for item in self.flow.writes[index] if item.born >= self.start
         )
@@ -104,7 +102,7 @@ class Stage:
     def total_cycles(self) -> float:
         target = self.flow.target
         missed = sum(item.size for item in self.results if 2 * item.size > target.cache_bytes)
-        if self.inner_bytes + self.weight_bytes > target.cache_bytes:
+        if self.inner_bytes + self.flow.weight_bytes(self.start, self.end) > target.cache_bytes:
             missed += self._ring_traffic
         return sum(self.cycles) + missed * target.miss_cycles
 

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from ...graph import Tensor
 from ...runtime.schema.container import Format, Region
 from ..lowering.call import Operand
-from .plan import Plan, PlannedCall
+from .plan import Plan, PlannedCall, PlannedRead
 
 
 class PlanError(AssertionError):
@@ -56,6 +56,8 @@ class _Memory:
 class _Replay:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
+        self._reads = plan.reads
+        self._started = self._arrived = 0
         instance = Format.INSTANCE_BYTES + len(plan.calls)
         self._memories = {
             Region.ARENA: _Memory(instance, plan.ram_bytes - Format.OVERREAD_BYTES),
@@ -67,7 +69,11 @@ class _Replay:
         states = [state.current for state in program.states]
         given = [port.buffer for port in program.inputs if port.streamed_rows is None] + states
         self._write([run for tensor in given for run in self._whole(tensor)], "the start")
+        for _ in self._plan.resident:
+            self._await_read()
         for stage in self._plan.stages:
+            if stage.read:
+                self._await_read()
             done = [0] * len(stage.calls)
             for step in range(stage.steps):
                 for position, planned in enumerate(stage.calls):
@@ -76,6 +82,7 @@ class _Replay:
                 raise PlanError(f"the stage of {stage.calls[0].call.name!r} ends too early")
         results = [port.buffer for port in program.outputs] + states
         self._expect([run for tensor in results for run in self._whole(tensor)], "the end")
+        self._expect(list(map(_read_run, self._plan.resident)), "the end")
 
     def _step(self, planned: PlannedCall, step: int, done: int) -> int:
         schedule, call = planned.schedule, planned.call
@@ -86,12 +93,40 @@ class _Replay:
             return done
         if rows.start > done:
             raise PlanError(f"{call.name!r} skips rows")
-        self._fire(planned, rows)
+        for _ in planned.reads:
+            self._fire(planned, rows, [self._await_read()])
+        if not planned.reads:
+            self._fire(planned, rows, self._pinned_weights(planned))
         return rows.stop
 
-    def _fire(self, planned: PlannedCall, rows: range) -> None:
+    def _await_read(self) -> _Run:
+        """A read may write at any time from its start on, so it must stay untouched till it ends."""
+        if self._started == self._arrived:
+            self._start_read()
+        run = _read_run(self._reads[self._arrived])
+        self._expect([run], "a read")
+        self._arrived += 1
+        if self._arrived < len(self._reads) and self._reads[self._arrived].early:
+            self._start_read()
+        return run
+
+    def _start_read(self) -> None:
+        self._write([_read_run(self._reads[self._started])], "a read")
+        self._started += 1
+
+    def _pinned_weights(self, planned: PlannedCall) -> list[_Run]:
+        weights = planned.call.weights
+        if not (weights and self._reads):
+            return []
+        for read in reversed(self._reads[: self._arrived]):
+            for offset, piece in read.pieces:
+                if read.destination + offset == planned.weights_at and piece.obj is memoryview(weights.data).obj:
+                    return [_Run(read, offset, Region.ARENA, planned.weights_at, len(piece))]
+        raise PlanError(f"no read has brought the weights of {planned.call.name!r}")
+
+    def _fire(self, planned: PlannedCall, rows: range, weights: list[_Run]) -> None:
         call = planned.call
-        reads = [run for operand in call.inputs for run in self._runs(operand, rows)]
+        reads = weights + [run for operand in call.inputs for run in self._runs(operand, rows)]
         writes = [run for operand in call.outputs for run in self._runs(operand, rows)]
         gathered = [item.tensor for item in call.outputs if item.reach is None and rows.start > 0]
         self._expect(reads + [run for tensor in gathered for run in self._whole(tensor)], call.name)
@@ -141,6 +176,10 @@ class _Replay:
                 count * length,
             )
             row += count
+
+
+def _read_run(read: PlannedRead) -> _Run:
+    return _Run(read, 0, Region.ARENA, read.destination, read.size)
 
 
 def verify_plan(plan: Plan) -> None:

@@ -106,7 +106,7 @@ int pinf_init(pinf_instance **instance, const pinf_model *model, const pinf_conf
         return status;
     }
     pinf_instance *made = config->arena;
-    *made = (pinf_instance){model, config, table_of(config)->kernels, 0, 0, 0};
+    *made = (pinf_instance){model, config, table_of(config)->kernels, 0, 0};
     uint32_t features = cpu_features(config);
     for (uint32_t i = 0; i < pinf_header_of(model)->operators.count; i++) {
         int kernel = choose_kernel(model, config, features, pinf_operator_at(model, i));
@@ -115,9 +115,12 @@ int pinf_init(pinf_instance **instance, const pinf_model *model, const pinf_conf
         }
         pinf_kernel_indices(made)[i] = (uint8_t)kernel;
     }
+    if (pinf_streams(pinf_header_of(model))) {
+        status = pinf_load_resident(made);
+    }
     pinf_reset(made);
-    *instance = made;
-    return PINF_OK;
+    *instance = status == PINF_OK ? made : NULL;
+    return status;
 }
 
 void pinf_reset(pinf_instance *instance) {

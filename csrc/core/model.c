@@ -27,6 +27,9 @@ static int check_header(const uint8_t *data, size_t size) {
         return PINF_ERROR_VERSION;
     }
     bool weights_in_memory = !(header->features & PINF_FEATURE_STREAM_WEIGHTS);
+    if (!weights_in_memory && !pinf_streams(header)) {
+        return PINF_ERROR_VERSION;
+    }
     if (weights_in_memory && header->weights_bytes > size - header->metadata_bytes) {
         return PINF_ERROR_TRUNCATED;
     }
@@ -68,9 +71,31 @@ int pinf_model_verify(const pinf_model *model) {
     if (header->weights_bytes > model->size - header->metadata_bytes) {
         return PINF_ERROR_TRUNCATED;
     }
-    const uint8_t *weights = model->data + header->metadata_bytes;
-    bool sound = pinf_checksum(weights, (size_t)header->weights_bytes) == header->weights_checksum;
-    return sound ? PINF_OK : PINF_ERROR_CHECKSUM;
+    /* In blocks, so that a writer need not hold all the weights in one piece. */
+    const uint8_t *block = model->data + header->metadata_bytes;
+    uint32_t checksum = 0;
+    for (size_t left = (size_t)header->weights_bytes; left > 0;) {
+        size_t bytes = left < PINF_FORMAT_CHECKSUM_BLOCK ? left : PINF_FORMAT_CHECKSUM_BLOCK;
+        checksum = 31 * checksum + pinf_checksum(block, bytes);
+        block += bytes;
+        left -= bytes;
+    }
+    return checksum == header->weights_checksum ? PINF_OK : PINF_ERROR_CHECKSUM;
+}
+
+size_t pinf_metadata_bytes(const pinf_model *model) {
+    const pinf_header *header = header_if_open(model);
+    return header ? header->metadata_bytes : 0;
+}
+
+uint64_t pinf_file_bytes(const pinf_model *model) {
+    const pinf_header *header = header_if_open(model);
+    return header ? header->metadata_bytes + header->weights_bytes : 0;
+}
+
+uint32_t pinf_read_alignment(const pinf_model *model) {
+    const pinf_header *header = header_if_open(model);
+    return header && pinf_streams(header) ? header->read_alignment : 0;
 }
 
 size_t pinf_arena_bytes(const pinf_model *model, uint32_t threads) {

@@ -10,7 +10,7 @@ struct pinf_instance {
     const pinf_config *config;
     const pinf_kernel *kernels;
     /* Streamed weights: how far this run has come through the reads. */
-    uint32_t reads_started, reads_arrived, reads_used;
+    uint32_t reads_started, reads_arrived;
 };
 typedef char pinf_instance_fits[sizeof(pinf_instance) <= PINF_FORMAT_INSTANCE_BYTES ? 1 : -1];
 
@@ -42,6 +42,16 @@ static inline uint32_t pinf_panel_count(const pinf_operator *op, uint32_t channe
     return (channels - 1) / op->panel_channels + 1;
 }
 
+/* Define PINF_NO_STREAMING to leave streamed weights out of a firmware. */
+static inline bool pinf_streams(const pinf_header *header) {
+#ifdef PINF_NO_STREAMING
+    (void)header;
+    return false;
+#else
+    return header->features & PINF_FEATURE_STREAM_WEIGHTS;
+#endif
+}
+
 /* Checks every table of a file whose header and checksum are sound. */
 int pinf_validate(const pinf_model *model);
 
@@ -55,5 +65,20 @@ void pinf_bind(const pinf_model *model, const pinf_config *config, const pinf_op
 /* Runs a kernel on a window, shared between the config's threads where that pays. */
 int pinf_share(const pinf_instance *instance, pinf_compute *compute, const pinf_call *call,
                const pinf_window *window);
+
+/* Streamed weights. */
+
+/* Checks that the storage holds this model, and reads the weights that stay resident. */
+int pinf_load_resident(pinf_instance *instance);
+
+/* Waits for the next read, and starts the one after it if that may start early. */
+int pinf_await_read(pinf_instance *instance, const pinf_read **read);
+
+/* Runs a kernel on each chunk of channels as it arrives. */
+int pinf_stream(pinf_instance *instance, pinf_compute *compute, const pinf_call *call,
+                pinf_window *window);
+
+/* Waits for a read that is still in flight, and goes back to a run's first read. */
+void pinf_rewind_reads(pinf_instance *instance);
 
 #endif

@@ -24,27 +24,33 @@ static uint32_t rows_back(const pinf_operator *op, int32_t end, uint32_t count) 
     return end <= 0 || (uint32_t)end <= count ? 0 : pinf_min((uint32_t)end - count, op->rows);
 }
 
+static const uint8_t *weights_of(const pinf_instance *instance, const pinf_operator *op) {
+    const pinf_header *header = pinf_header_of(instance->model);
+    const uint8_t *base = pinf_streams(header) ? instance->config->arena
+                                               : instance->model->data + header->metadata_bytes;
+    return op->panel_bytes && !op->read_count ? base + op->weights_offset : NULL;
+}
+
 static int fire(pinf_instance *instance, uint32_t index, const pinf_operator *op, int32_t end) {
     const pinf_model *model = instance->model;
     const pinf_config *config = instance->config;
-    pinf_window window = {rows_back(op, end, op->schedule.span),
-                          rows_back(op, end, 0),
-                          0,
-                          op->columns,
-                          0,
-                          op->channels,
-                          NULL,
-                          NULL};
+    pinf_window window = {
+        .row_begin = rows_back(op, end, op->schedule.span),
+        .row_end = rows_back(op, end, 0),
+        .column_end = op->columns,
+        .channel_end = op->channels,
+        .weights = weights_of(instance, op),
+        .scratch = pinf_address(model, config, op->scratch_region, op->scratch_offset),
+    };
     if (window.row_begin >= window.row_end) {
         return PINF_OK;
     }
-    window.scratch = pinf_address(model, config, op->scratch_region, op->scratch_offset);
-    if (op->panel_bytes) {
-        window.weights = model->data + pinf_header_of(model)->metadata_bytes + op->weights_offset;
-    }
     pinf_call call;
     pinf_bind(model, config, op, &call);
-    int status = pinf_share(instance, pinf_kernel_of(instance, index)->compute, &call, &window);
+    pinf_compute *compute = pinf_kernel_of(instance, index)->compute;
+    int status = pinf_streams(pinf_header_of(model)) && op->read_count
+                     ? pinf_stream(instance, compute, &call, &window)
+                     : pinf_share(instance, compute, &call, &window);
     if (config->observe && status == PINF_OK) {
         report_rows(&call, index, rows_back(op, end, op->schedule.advance), window.row_end);
     }
@@ -74,12 +80,19 @@ int pinf_run(pinf_instance *instance) {
     if (!instance) {
         return PINF_ERROR_ARGUMENT;
     }
-    const pinf_section *stages = &pinf_header_of(instance->model)->stages;
+    const pinf_header *header = pinf_header_of(instance->model);
     int status = PINF_OK;
-    for (uint32_t i = 0, first = 0; i < stages->count && status == PINF_OK; i++) {
-        const pinf_stage *stage = pinf_record(instance->model, stages, i);
-        status = run_stage(instance, stage, first);
+    for (uint32_t i = 0, first = 0; i < header->stages.count && status == PINF_OK; i++) {
+        const pinf_stage *stage = pinf_record(instance->model, &header->stages, i);
+        const pinf_read *read;
+        for (uint32_t n = 0; pinf_streams(header) && n < stage->read_count && !status; n++) {
+            status = pinf_await_read(instance, &read);
+        }
+        status = status == PINF_OK ? run_stage(instance, stage, first) : status;
         first += stage->operator_count;
+    }
+    if (pinf_streams(header)) {
+        pinf_rewind_reads(instance);
     }
     return status;
 }

@@ -156,7 +156,8 @@ typedef struct {
 
     /* For --stream-weights: read_start begins to read from an offset in the .pinf file, and
      * returns 0. read_wait blocks until that read ends, and returns the bytes read, or a
-     * negative number. One read at most is in flight, and none once pinf_run returns. */
+     * negative number. One read at most is in flight, and none once pinf_run returns.
+     * pinf_init reads too. picoinfer_reader.h has a reader for files. */
     int (*read_start)(void *storage, uint64_t offset, void *destination, uint32_t bytes);
     int32_t (*read_wait)(void *storage);
     void *storage;
@@ -173,6 +174,13 @@ PINF_API int pinf_model_verify(const pinf_model *model);
 /* All the RAM that an instance needs beside its stack and fast RAM. */
 PINF_API size_t pinf_arena_bytes(const pinf_model *model, uint32_t threads);
 PINF_API size_t pinf_fast_bytes(const pinf_model *model);
+
+/* With --stream-weights, pinf_model_open needs only the file's first pinf_metadata_bytes. Every
+ * read's offset, length and place in the arena are then multiples of pinf_read_alignment, which
+ * is 0 for any other model. */
+PINF_API size_t pinf_metadata_bytes(const pinf_model *model);
+PINF_API uint64_t pinf_file_bytes(const pinf_model *model);
+PINF_API uint32_t pinf_read_alignment(const pinf_model *model);
 
 PINF_API uint32_t pinf_input_count(const pinf_model *model);
 PINF_API uint32_t pinf_output_count(const pinf_model *model);

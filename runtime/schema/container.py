@@ -19,6 +19,7 @@ class Format(IntEnum):
     OVERREAD_BYTES = 32
     MAX_OPERANDS = 10
     MAX_RANK = 8
+    CHECKSUM_BLOCK = 1 << 20
 
 
 class Feature(IntFlag):
@@ -81,12 +82,14 @@ class Header(Record):
     checksum: int = member("uint32_t", "XXH32 of the metadata that follows this member")
     features: int = member("uint32_t", "required `Feature` bits")
     metadata_bytes: int = member("uint32_t", "everything before the weights")
-    weights_checksum: int = member("uint32_t", "XXH32 of the weights")
+    weights_checksum: int = member("uint32_t", "the XXH32 of each block of weights, h = 31 h + XXH32")
     weights_bytes: int = member("uint64_t", "the rest of the file")
     ram_bytes: int = member("uint32_t", "the whole arena, for one thread")
     fast_bytes: int = member("uint32_t", "the fast RAM region")
     scratch_bytes: int = member("uint32_t", "what each further thread adds to the arena")
     state_offset: int = member("uint32_t", "where the state lies in the arena")
+    read_alignment: int = member("uint32_t", "streamed weights: of offsets, lengths and destinations")
+    resident_reads: int = member("uint32_t", "streamed weights: the first reads, made only once")
     inputs: Section = member(Section, "`Port` records")
     outputs: Section = member(Section, "`Port` records")
     stages: Section = member(Section, "`Stage` records, in running order")
@@ -130,6 +133,7 @@ class Stage(Record):
 
     operator_count: int = member("uint32_t", "operators in the loop")
     steps: int = member("uint32_t", "turns of the loop")
+    read_count: int = member("uint32_t", "streamed weights: the reads that it waits for first")
 
 
 @dataclass(frozen=True)
@@ -150,7 +154,7 @@ class Schedule(Record):
 class Operator(Record):
     """One kernel call over rows x columns x channels. Weights are panels of output channels."""
 
-    weights_offset: int = member("uint64_t", "from the start of the weights")
+    weights_offset: int = member("uint64_t", "in the weights; if they are streamed, in the arena")
     panel_bytes: int = member("uint32_t", "the length of a panel; 0 without weights")
     rows: int = member("uint32_t", "rows to compute")
     columns: int = member("uint32_t", "columns to compute")
@@ -162,9 +166,9 @@ class Operator(Record):
     first_view: int = member("uint32_t", "its inputs' views, then its outputs'")
     parameters_offset: int = member("uint32_t", "in the parameters")
     panel_channels: int = member("uint32_t", "layout: output channels in a panel")
+    read_count: int = member("uint32_t", "streamed weights: the reads that bring its panels in turn")
     parameters_bytes: int = member("uint16_t", "the length of its parameter record")
     opcode: int = member("uint16_t", "which operation")
-    read_count: int = member("uint16_t", "streamed weights: the reads that it waits for")
     depth_group: int = member("uint8_t", "layout: one channel's weights that lie together")
     weight_bits: int = member("uint8_t", "layout: bits in a weight; 0 for a plain table")
     input_count: int = member("uint8_t", "views read")
@@ -175,11 +179,11 @@ class Operator(Record):
 
 @dataclass(frozen=True)
 class Read(Record):
-    """Streamed weights: one read from storage into the arena, of whole panels of one operator."""
+    """Streamed weights: one read from storage into the arena."""
 
-    offset: int = member("uint64_t", "from the start of the file")
+    offset: int = member("uint64_t", "from the start of the weights")
     bytes: int = member("uint32_t", "its length")
     destination: int = member("uint32_t", "in the arena")
     checksum: int = member("uint32_t", "XXH32 of what is read")
-    channels: int = member("uint32_t", "the output channels that it brings")
-    ready_after: int = member("uint32_t", "may start once this many reads have been used")
+    channels: int = member("uint32_t", "the output channels that it brings to an operator")
+    early: int = member("uint8_t", "1 to start as soon as the read before it has arrived")
