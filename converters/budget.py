@@ -40,8 +40,11 @@ def plan_memory(graph: Graph, target: Target, budget: Budget, name: str) -> Plan
     if budget.ram == SMALLEST:
         return leanest.with_curve(leanest.smallest)
     if budget.ram < leanest.smallest.ram_bytes:
-        needed = f"{name} needs {leanest.smallest.ram_bytes:,} bytes of RAM, but --ram is {budget.ram:,}."
-        raise ConversionError(" ".join([needed, *_causes(leanest), *_mends(graph, target, budget, leanest)]))
+        least = leanest.smallest.ram_bytes
+        needed = f"{name} needs {least:,} bytes of RAM, but --ram is {budget.ram:,}."
+        raise ConversionError(
+            " ".join([needed, *_causes(leanest), *_mends(graph, target, budget, leanest)])
+        )
     for search in sorted(searches, key=lambda item: item.estimate(budget.ram)):
         if plan := search.within(budget.ram):
             return search.with_curve(plan)
@@ -59,14 +62,19 @@ def _searches(graph: Graph, target: Target, budget: Budget) -> list[Search]:
     panel = max(call.panel_bytes for call in flow.calls)
     sizes = {granule, panel + -panel % granule}
     sizes.update(1 << bits for bits in range(10, min(weights, _LARGEST_STREAM_BUFFER).bit_length()))
-    streamings = (Streaming(budget.storage, size, target) for size in sorted(sizes) if size >= granule)
+    streamings = (
+        Streaming(budget.storage, size, target) for size in sorted(sizes) if size >= granule
+    )
     return [Search(menu, budget.fast_ram, streaming) for streaming in streamings]
 
 
 def _leanest(searches: list[Search]) -> Search:
     best, *others = sorted(searches, key=lambda item: item.floor)
     for search in others:
-        if search.floor < best.smallest.ram_bytes and search.smallest.ram_bytes < best.smallest.ram_bytes:
+        if (
+            search.floor < best.smallest.ram_bytes
+            and search.smallest.ram_bytes < best.smallest.ram_bytes
+        ):
             best = search
     return best
 
@@ -84,7 +92,9 @@ def _mends(graph: Graph, target: Target, budget: Budget, search: Search) -> Iter
     smallest = search.smallest.ram_bytes
     yield f"--ram {smallest} is the smallest budget that works."
     if not budget.stream_input:
-        streamed = _leanest(_searches(graph, target, replace(budget, stream_input=True))).smallest.ram_bytes
+        streamed = _leanest(
+            _searches(graph, target, replace(budget, stream_input=True))
+        ).smallest.ram_bytes
         frame = sum(tensor.nbytes for tensor in graph.inputs)
         if streamed < smallest:
             yield f"The input frame takes {frame:,}: --stream-input fits in {streamed:,}."

@@ -122,7 +122,14 @@ def _report(plan: Plan, target: Target) -> Report:
         for item in plan.calls
     )
     curve = tuple((point.ram_bytes, point.cycles) for point in plan.curve)
-    return Report(target.name, target.megahertz, plan.program.macs, tuple(layers), curve, round(plan.waiting_cycles))
+    return Report(
+        target.name,
+        target.megahertz,
+        plan.program.macs,
+        tuple(layers),
+        curve,
+        round(plan.waiting_cycles),
+    )
 
 
 def _short_name(name: str) -> str:

@@ -82,8 +82,13 @@ class _Writer:
     def _write_tables(self, metadata: bytearray, report: Report) -> Header:
         plan = self._plan
         self._names.add(b"\0")
-        inputs, outputs = (list(map(self._port, ports)) for ports in (plan.program.inputs, plan.program.outputs))
-        stages = [container.Stage(len(stage.calls), stage.steps, bool(stage.read)) for stage in plan.stages]
+        inputs, outputs = (
+            list(map(self._port, ports)) for ports in (plan.program.inputs, plan.program.outputs)
+        )
+        stages = [
+            container.Stage(len(stage.calls), stage.steps, bool(stage.read))
+            for stage in plan.stages
+        ]
         operators = list(map(self._operator, plan.calls))
         reads = list(map(self._read, plan.reads))
         self._constants.allow_overread()

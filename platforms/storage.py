@@ -22,9 +22,13 @@ class Storage:
 
     def __post_init__(self) -> None:
         if not 0 <= self.latency < 10 or not self.bandwidth >= 1:
-            raise ConversionError("--read-latency must be from 0 to 10 s, and --read-bandwidth above 0.")
+            raise ConversionError(
+                "--read-latency must be from 0 to 10 s, and --read-bandwidth above 0."
+            )
         if self.alignment.bit_count() != 1 or not 0 < self.alignment <= _GREATEST_ALIGNMENT:
-            raise ConversionError(f"--read-alignment must be a power of two up to {_GREATEST_ALIGNMENT}.")
+            raise ConversionError(
+                f"--read-alignment must be a power of two up to {_GREATEST_ALIGNMENT}."
+            )
 
     @property
     def granule(self) -> int:

@@ -217,7 +217,11 @@ class _Lifetimes:
             self._add_weights("streamed weights", read, span)
 
     def _add_weights(self, name: str, read: Read, span: range) -> None:
-        self._found.append(BufferInfo(name, "weights", "arena", read.destination, read.bytes, span.start, span.stop - 1))
+        self._found.append(
+            BufferInfo(
+                name, "weights", "arena", read.destination, read.bytes, span.start, span.stop - 1
+            )
+        )
 
     def _visit(self, index: int, stage: range) -> None:
         operator, name = self._tables.operators[index], self._tables.report.layers[index].name

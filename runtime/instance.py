@@ -18,7 +18,12 @@ from .tensors import Array, TensorInfo
 
 class Instance:
     def __init__(
-        self, file: ModelFile, threads: int, portable: bool, custom_ops: Mapping[str, CustomKernel], direct_io: bool = False
+        self,
+        file: ModelFile,
+        threads: int,
+        portable: bool,
+        custom_ops: Mapping[str, CustomKernel],
+        direct_io: bool = False,
     ) -> None:
         if not isinstance(threads, int | np.integer) or not 1 <= threads <= core.PINF_MAX_THREADS:
             raise InputError(

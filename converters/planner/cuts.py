@@ -19,7 +19,9 @@ _PLAIN_PACES = (
     *(Pace(rows, least) for rows, least in ((1, 1), (2, 1), (2, 2), (4, 1), (4, 2), (4, 4))),
     *(Pace(rows, least) for rows, least in ((8, 2), (8, 4), (16, 4), (32, 8))),
 )
-_RECOMPUTING_PACES = tuple(Pace(rows, 1, factor) for rows in (1, 2) for factor in (1.5, 3, math.inf))
+_RECOMPUTING_PACES = tuple(
+    Pace(rows, 1, factor) for rows in (1, 2) for factor in (1.5, 3, math.inf)
+)
 
 # Holding a streamed input's whole frame defeats its purpose, so it is the last resort.
 _HELD_FRAME_PENALTY = 1e13

@@ -45,7 +45,9 @@ class Dataflow:
         ]
         self.cycles = [self._cycles(call) for call in self.calls]
         self.live_before = self._live_bytes()
-        weights = (self.aligned(len(call.weights.data)) if call.weights else 0 for call in self.calls)
+        weights = (
+            self.aligned(len(call.weights.data)) if call.weights else 0 for call in self.calls
+        )
         self._weights_before = [0, *accumulate(weights)]
 
     def weight_bytes(self, start: int, end: int) -> int:

@@ -42,12 +42,18 @@ class MemoryMap:
             Block(flow.aligned(call.scratch_bytes), index, index, flow.cycles[index])
             for index, call in enumerate(flow.calls)
         ]
-        overlaps = (stage.overlap() for stage, option in zip(stages, chain, strict=True) if option.overlaps)
-        distances = {(blocks[item.output], blocks[item.source]): item.distance for item in overlaps if item}
+        overlaps = (
+            stage.overlap() for stage, option in zip(stages, chain, strict=True) if option.overlaps
+        )
+        distances = {
+            (blocks[item.output], blocks[item.source]): item.distance for item in overlaps if item
+        }
         peak = max((option.ram_bytes for option in chain), default=0)
         room = 0 if tight else budget - self.fixed_bytes
         pins = self._pin_blocks(chain, max(peak, room))
-        main, fast = self._pack([*blocks.values(), *scratch], list(filter(None, pins)), distances, peak, room)
+        main, fast = self._pack(
+            [*blocks.values(), *scratch], list(filter(None, pins)), distances, peak, room
+        )
 
         def place(block: Block, ring: Ring | None = None) -> Place:
             rows = ring.rows if ring else None
@@ -57,8 +63,12 @@ class MemoryMap:
 
         plan = Plan(
             flow.program,
-            tuple(_planned(stage, list(map(place, scratch[stage.start : stage.end]))) for stage in stages),
-            self._states | {item.tensor: place(block, rings.get(item)) for item, block in blocks.items()},
+            tuple(
+                _planned(stage, list(map(place, scratch[stage.start : stage.end])))
+                for stage in stages
+            ),
+            self._states
+            | {item.tensor: place(block, rings.get(item)) for item, block in blocks.items()},
             self._state_offset,
             self.fixed_bytes + height(main),
             height(fast) + Format.OVERREAD_BYTES if fast else 0,

@@ -41,7 +41,10 @@ class Streaming:
             return 0
         # Kernels take two panels at a time.
         pair = 2 * call.panel_bytes
-        return self.buffer_bytes // pair * pair or self.buffer_bytes // call.panel_bytes * call.panel_bytes
+        return (
+            self.buffer_bytes // pair * pair
+            or self.buffer_bytes // call.panel_bytes * call.panel_bytes
+        )
 
     def pinned_bytes(self, flow: Dataflow, option: Option) -> int:
         """The size of the stage's own block, with room to align it; 0 if the buffers serve."""
@@ -59,7 +62,9 @@ class Streaming:
             cycles = option.cycles + self.read_cycles(size)
             return replace(option, ram_bytes=option.ram_bytes + pinned, cycles=cycles)
         reads = 1 if size <= self.buffer_bytes else -(-size // self.chunk_bytes(flow, option))
-        computing = option.cycles + (reads - 1) * _chunk_cycles(flow.calls[option.start], self.target)
+        computing = option.cycles + (reads - 1) * _chunk_cycles(
+            flow.calls[option.start], self.target
+        )
         reading = self.read_cycles(size, reads)
         # Neighbours hide about half of the first read or of the last chunk's work.
         return replace(option, cycles=max(computing, reading) + min(computing, reading) / reads / 2)
@@ -67,7 +72,8 @@ class Streaming:
 
 def _chunk_cycles(call: Call, target: Target) -> float:
     """Each chunk goes through the whole input again."""
-    return target.firing_cycles + call.inputs[0].tensor.nbytes * target.byte_cycles / 4
+    read = sum(operand.tensor.nbytes for operand in call.inputs)
+    return target.firing_cycles + read * target.byte_cycles / 4
 
 
 @dataclass(frozen=True)
@@ -165,7 +171,9 @@ class _Scheduler:
             yield PlannedRead(((0, piece),), size, self._next_buffer(), True, channels)
 
 
-def _pinned(stage: PlannedStage, streaming: Streaming, destination: int, early: bool) -> PlannedStage:
+def _pinned(
+    stage: PlannedStage, streaming: Streaming, destination: int, early: bool
+) -> PlannedStage:
     """The stage with all its weights brought by one read."""
     pieces, calls, size = [], [], 0
     for planned in stage.calls:

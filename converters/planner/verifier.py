@@ -100,7 +100,7 @@ class _Replay:
         return rows.stop
 
     def _await_read(self) -> _Run:
-        """A read may write at any time from its start on, so it must stay untouched till it ends."""
+        """A read may write at any time after its start, so nothing else may until it ends."""
         if self._started == self._arrived:
             self._start_read()
         run = _read_run(self._reads[self._arrived])
@@ -120,7 +120,10 @@ class _Replay:
             return []
         for read in reversed(self._reads[: self._arrived]):
             for offset, piece in read.pieces:
-                if read.destination + offset == planned.weights_at and piece.obj is memoryview(weights.data).obj:
+                if (
+                    read.destination + offset == planned.weights_at
+                    and piece.obj is memoryview(weights.data).obj
+                ):
                     return [_Run(read, offset, Region.ARENA, planned.weights_at, len(piece))]
         raise PlanError(f"no read has brought the weights of {planned.call.name!r}")
 

@@ -57,8 +57,11 @@ static int await_change(pinf_reader *reader, int from) {
 static PINF_THREAD_RESULT serve(void *argument) {
     pinf_reader *reader = argument;
     while (await_change(reader, IDLE) == REQUESTED) {
-        bool aligned = (reader->offset | reader->bytes | (uintptr_t)reader->destination) % DIRECT_ALIGNMENT == 0;
-        pinf_file file = aligned && reader->direct != PINF_NO_FILE ? reader->direct : reader->cached;
+        bool aligned =
+            (reader->offset | reader->bytes | (uintptr_t)reader->destination) % DIRECT_ALIGNMENT ==
+            0;
+        pinf_file file =
+            aligned && reader->direct != PINF_NO_FILE ? reader->direct : reader->cached;
         reader->result = pinf_file_read(file, reader->offset, reader->destination, reader->bytes);
         set_state(reader, IDLE);
     }

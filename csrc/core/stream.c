@@ -23,7 +23,9 @@ static int start_read(pinf_instance *instance) {
 
 static int wait_for(const pinf_config *config, uint32_t bytes) {
     int32_t arrived = config->read_wait(config->storage);
-    return arrived < 0 ? PINF_ERROR_READ : (uint32_t)arrived < bytes ? PINF_ERROR_SHORT_READ : PINF_OK;
+    return arrived < 0                 ? PINF_ERROR_READ
+           : (uint32_t)arrived < bytes ? PINF_ERROR_SHORT_READ
+                                       : PINF_OK;
 }
 
 static int await_before(pinf_instance *instance, uint32_t end, const pinf_read **read) {
@@ -36,7 +38,8 @@ static int await_before(pinf_instance *instance, uint32_t end, const pinf_read *
     }
     *read = read_at(instance, instance->reads_arrived++);
     int status = wait_for(config, (*read)->bytes);
-    if (status == PINF_OK && instance->reads_arrived < end && read_at(instance, instance->reads_arrived)->early) {
+    if (status == PINF_OK && instance->reads_arrived < end &&
+        read_at(instance, instance->reads_arrived)->early) {
         status = start_read(instance);
     }
     if (status == PINF_OK && config->check_reads &&
@@ -54,7 +57,8 @@ void pinf_rewind_reads(pinf_instance *instance) {
     if (instance->reads_started > instance->reads_arrived) {
         instance->config->read_wait(instance->config->storage);
     }
-    instance->reads_started = instance->reads_arrived = pinf_header_of(instance->model)->resident_reads;
+    instance->reads_started = instance->reads_arrived =
+        pinf_header_of(instance->model)->resident_reads;
 }
 
 /* The header's checksum covers every read's checksum, so it tells one image from another. */
@@ -62,7 +66,8 @@ static int check_image(const pinf_instance *instance) {
     const pinf_config *config = instance->config;
     uint32_t bytes = pinf_header_of(instance->model)->read_alignment;
     uint8_t *start = destination_of(instance, read_at(instance, 0));
-    int status = config->read_start(config->storage, 0, start, bytes) ? PINF_ERROR_READ : wait_for(config, bytes);
+    int status = config->read_start(config->storage, 0, start, bytes) ? PINF_ERROR_READ
+                                                                      : wait_for(config, bytes);
     for (uint32_t i = 0; status == PINF_OK && i < offsetof(pinf_header, metadata_bytes); i++) {
         status = start[i] == instance->model->data[i] ? PINF_OK : PINF_ERROR_WRONG_IMAGE;
     }

@@ -97,19 +97,24 @@ static bool weights_are_sound(const pinf_header *header, const pinf_operator *op
     if (pinf_streams(header)) {
         /* Each chunk is compared with its read as it arrives. */
         bool in_chunks = op->read_count && op->weight_bits && (op->split & PINF_SPLIT_CHANNELS);
-        return in_chunks || (op->read_count == 0 && (bytes == 0 ||
-               (op->weights_offset <= MAX_EXTENT && in_region(header, PINF_REGION_ARENA, (uint32_t)op->weights_offset, bytes, true))));
+        return in_chunks ||
+               (op->read_count == 0 &&
+                (bytes == 0 || (op->weights_offset <= MAX_EXTENT &&
+                                in_region(header, PINF_REGION_ARENA, (uint32_t)op->weights_offset,
+                                          bytes, true))));
     }
-    return op->read_count == 0 && (bytes == 0 ||
-           (op->weights_offset % PINF_FORMAT_ALIGNMENT == 0 &&
-            within(op->weights_offset, bytes + PINF_FORMAT_OVERREAD_BYTES, header->weights_bytes)));
+    return op->read_count == 0 &&
+           (bytes == 0 || (op->weights_offset % PINF_FORMAT_ALIGNMENT == 0 &&
+                           within(op->weights_offset, bytes + PINF_FORMAT_OVERREAD_BYTES,
+                                  header->weights_bytes)));
 }
 
 static bool reads_are_sound(const pinf_model *model) {
     const pinf_header *header = pinf_header_of(model);
     for (uint32_t i = 0; i < header->reads.count; i++) {
         const pinf_read *read = pinf_record(model, &header->reads, i);
-        if (!within(read->offset, read->bytes, header->weights_bytes) || read->bytes < header->read_alignment ||
+        if (!within(read->offset, read->bytes, header->weights_bytes) ||
+            read->bytes < header->read_alignment ||
             !in_region(header, PINF_REGION_ARENA, read->destination, read->bytes, true)) {
             return false;
         }
@@ -187,6 +192,7 @@ int pinf_validate(const pinf_model *model) {
         *(const char *)pinf_record(model, names, names->count - 1) == '\0' &&
         in_region(header, PINF_REGION_ARENA, header->state_offset, header->state.count, true) &&
         ports_are_sound(model, &header->inputs, true) &&
-        ports_are_sound(model, &header->outputs, false) && stages_are_sound(model) && (!pinf_streams(header) || reads_are_sound(model));
+        ports_are_sound(model, &header->outputs, false) && stages_are_sound(model) &&
+        (!pinf_streams(header) || reads_are_sound(model));
     return sound ? PINF_OK : PINF_ERROR_MALFORMED;
 }

@@ -82,13 +82,17 @@ class Header(Record):
     checksum: int = member("uint32_t", "XXH32 of the metadata that follows this member")
     features: int = member("uint32_t", "required `Feature` bits")
     metadata_bytes: int = member("uint32_t", "everything before the weights")
-    weights_checksum: int = member("uint32_t", "the XXH32 of each block of weights, h = 31 h + XXH32")
+    weights_checksum: int = member(
+        "uint32_t", "the XXH32 of each block of weights, h = 31 h + XXH32"
+    )
     weights_bytes: int = member("uint64_t", "the rest of the file")
     ram_bytes: int = member("uint32_t", "the whole arena, for one thread")
     fast_bytes: int = member("uint32_t", "the fast RAM region")
     scratch_bytes: int = member("uint32_t", "what each further thread adds to the arena")
     state_offset: int = member("uint32_t", "where the state lies in the arena")
-    read_alignment: int = member("uint32_t", "streamed weights: of offsets, lengths and destinations")
+    read_alignment: int = member(
+        "uint32_t", "streamed weights: of offsets, lengths and destinations"
+    )
     resident_reads: int = member("uint32_t", "streamed weights: the first reads, made only once")
     inputs: Section = member(Section, "`Port` records")
     outputs: Section = member(Section, "`Port` records")
@@ -166,7 +170,9 @@ class Operator(Record):
     first_view: int = member("uint32_t", "its inputs' views, then its outputs'")
     parameters_offset: int = member("uint32_t", "in the parameters")
     panel_channels: int = member("uint32_t", "layout: output channels in a panel")
-    read_count: int = member("uint32_t", "streamed weights: the reads that bring its panels in turn")
+    read_count: int = member(
+        "uint32_t", "streamed weights: the reads that bring its panels in turn"
+    )
     parameters_bytes: int = member("uint16_t", "the length of its parameter record")
     opcode: int = member("uint16_t", "which operation")
     depth_group: int = member("uint8_t", "layout: one channel's weights that lie together")

@@ -16,7 +16,9 @@ class Guarded:
         self.pointer = ffi.from_buffer(self.memory) + GUARD
 
     def is_intact(self):
-        return (self.memory[:GUARD] == 0xA5).all() and (self.memory[GUARD + self.size :] == 0xA5).all()
+        return (self.memory[:GUARD] == 0xA5).all() and (
+            self.memory[GUARD + self.size :] == 0xA5
+        ).all()
 
 
 class Flash:
@@ -63,7 +65,9 @@ class Device:
             ("read_start", self.flash.start),
             ("read_wait", self.flash.wait),
         ):
-            self._callbacks.append(ffi.callback(ffi.typeof(getattr(self.config, name)), function, -1))
+            self._callbacks.append(
+                ffi.callback(ffi.typeof(getattr(self.config, name)), function, -1)
+            )
             setattr(self.config, name, self._callbacks[-1])
         self._instance = ffi.new("pinf_instance **")
 

@@ -27,7 +27,9 @@ class Network:
 
     def conv(self, source, channels=None, window=None):
         channels = channels or int(self.rng.integers(1, 24))
-        return add_filter(self.builder, self.rng, source, channels, window or random_window(self.rng, source))
+        return add_filter(
+            self.builder, self.rng, source, channels, window or random_window(self.rng, source)
+        )
 
     def depthwise(self, source, window=None):
         window = window or random_window(self.rng, source)

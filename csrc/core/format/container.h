@@ -14,6 +14,7 @@ enum {
     PINF_FORMAT_OVERREAD_BYTES = 32,
     PINF_FORMAT_MAX_OPERANDS = 10,
     PINF_FORMAT_MAX_RANK = 8,
+    PINF_FORMAT_CHECKSUM_BLOCK = 1048576,
 };
 
 /* What a runtime must support to run a file. */
@@ -69,12 +70,14 @@ typedef struct {
     uint32_t checksum;         /* XXH32 of the metadata that follows this member */
     uint32_t features;         /* required `Feature` bits */
     uint32_t metadata_bytes;   /* everything before the weights */
-    uint32_t weights_checksum; /* XXH32 of the weights */
+    uint32_t weights_checksum; /* the XXH32 of each block of weights, h = 31 h + XXH32 */
     uint64_t weights_bytes;    /* the rest of the file */
     uint32_t ram_bytes;        /* the whole arena, for one thread */
     uint32_t fast_bytes;       /* the fast RAM region */
     uint32_t scratch_bytes;    /* what each further thread adds to the arena */
     uint32_t state_offset;     /* where the state lies in the arena */
+    uint32_t read_alignment;   /* streamed weights: of offsets, lengths and destinations */
+    uint32_t resident_reads;   /* streamed weights: the first reads, made only once */
     pinf_section inputs;       /* `Port` records */
     pinf_section outputs;      /* `Port` records */
     pinf_section stages;       /* `Stage` records, in running order */
@@ -87,7 +90,7 @@ typedef struct {
     pinf_section report;       /* zlib-compressed JSON for tools; the core ignores it */
     pinf_section constants;    /* the `CONSTANTS` region */
 } pinf_header;
-typedef char pinf_header_size[sizeof(pinf_header) == 184 ? 1 : -1];
+typedef char pinf_header_size[sizeof(pinf_header) == 192 ? 1 : -1];
 
 /* A tensor as rows of bytes. Row y starts at offset + (y mod ring_rows) * row_bytes. */
 typedef struct {
@@ -115,8 +118,9 @@ typedef char pinf_port_size[sizeof(pinf_port) == 68 ? 1 : -1];
 typedef struct {
     uint32_t operator_count; /* operators in the loop */
     uint32_t steps;          /* turns of the loop */
+    uint32_t read_count;     /* streamed weights: the reads that it waits for first */
 } pinf_stage;
-typedef char pinf_stage_size[sizeof(pinf_stage) == 8 ? 1 : -1];
+typedef char pinf_stage_size[sizeof(pinf_stage) == 12 ? 1 : -1];
 
 /* An operator fires at the steps phase + k * period, for k = 0, 1, and so on. Firing k computes
  * those of the `span` rows before lead + k * advance that exist. */
@@ -131,7 +135,7 @@ typedef char pinf_schedule_size[sizeof(pinf_schedule) == 16 ? 1 : -1];
 
 /* One kernel call over rows x columns x channels. Weights are panels of output channels. */
 typedef struct {
-    uint64_t weights_offset;    /* from the start of the weights */
+    uint64_t weights_offset;    /* in the weights; if they are streamed, in the arena */
     uint32_t panel_bytes;       /* the length of a panel; 0 without weights */
     uint32_t rows;              /* rows to compute */
     uint32_t columns;           /* columns to compute */
@@ -143,9 +147,9 @@ typedef struct {
     uint32_t first_view;        /* its inputs' views, then its outputs' */
     uint32_t parameters_offset; /* in the parameters */
     uint32_t panel_channels;    /* layout: output channels in a panel */
+    uint32_t read_count;        /* streamed weights: the reads that bring its panels in turn */
     uint16_t parameters_bytes;  /* the length of its parameter record */
     uint16_t opcode;            /* which operation */
-    uint16_t read_count;        /* streamed weights: the reads that it waits for */
     uint8_t depth_group;        /* layout: one channel's weights that lie together */
     uint8_t weight_bits;        /* layout: bits in a weight; 0 for a plain table */
     uint8_t input_count;        /* views read */
@@ -155,14 +159,14 @@ typedef struct {
 } pinf_operator;
 typedef char pinf_operator_size[sizeof(pinf_operator) == 80 ? 1 : -1];
 
-/* Streamed weights: one read from storage into the arena, of whole panels of one operator. */
+/* Streamed weights: one read from storage into the arena. */
 typedef struct {
-    uint64_t offset;      /* from the start of the file */
+    uint64_t offset;      /* from the start of the weights */
     uint32_t bytes;       /* its length */
     uint32_t destination; /* in the arena */
     uint32_t checksum;    /* XXH32 of what is read */
-    uint32_t channels;    /* the output channels that it brings */
-    uint32_t ready_after; /* may start once this many reads have been used */
+    uint32_t channels;    /* the output channels that it brings to an operator */
+    uint8_t early;        /* 1 to start as soon as the read before it has arrived */
 } pinf_read;
 typedef char pinf_read_size[sizeof(pinf_read) == 32 ? 1 : -1];
 
