@@ -16,6 +16,7 @@ _PIPE_CLOSED = 141
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command, and give its exit status: 0, 1 for bad input, or 2 for bad usage."""
+    sys.stdout = sys.stdout or io.StringIO()  # It is None after the shell's `>&-`.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

@@ -18,6 +18,13 @@ def positive_integer(text: str) -> int:
     return int(text)
 
 
+def output_file(text: str) -> Path:
+    """`Path` would drop the slash that shows a folder was meant."""
+    if text.endswith("/") and not Path(text).is_dir():
+        raise argparse.ArgumentTypeError(f"{text!r} names a folder: add a file name")
+    return Path(text)
+
+
 def add_model(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", type=Path, metavar="M.pinf", help="a converted model")
 

@@ -6,6 +6,7 @@ import argparse
 import re
 from pathlib import Path
 
+from .. import arguments
 from ..terminal import print_facts, print_json, print_line
 
 # Every other option is a keyword of convert(), and is passed on when it is given.
@@ -14,7 +15,9 @@ _NOT_KEYWORDS = ("model", "output", "json", "execute")
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", type=Path, metavar="MODEL", help="told apart by its content")
-    parser.add_argument("-o", "--output", type=Path, required=True, metavar="M.pinf")
+    parser.add_argument(
+        "-o", "--output", type=arguments.output_file, required=True, metavar="M.pinf"
+    )
     parser.add_argument(
         "--target",
         choices=("cpu", "cortex-m0", "cortex-m4", "cortex-m55", "rv32"),

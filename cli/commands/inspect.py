@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from .. import arguments
@@ -27,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     arguments.add_model(parser)
     parser.add_argument(
         "--html",
-        type=Path,
+        type=arguments.output_file,
         metavar="FILE",
         help="write one offline page with the memory map, each layer's cost, and RAM against time",
     )
@@ -41,7 +40,8 @@ def execute(options: argparse.Namespace) -> None:
 
     if options.html:
         check_output(options.html, HTML, [options.model])
-    description = Model(options.model).describe()
+    # A file with custom operators opens only if some kernel is offered. Nothing is run here.
+    description = Model(options.model, custom_ops={"unused": lambda _: None}).describe()
     if options.html:
         from ..report import render_report
 

@@ -13,7 +13,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     arguments.add_model(parser)
     arguments.add_inputs(parser)
     parser.add_argument(
-        "-o", "--output", type=Path, metavar="OUT.npz", help="save the outputs by name, in order"
+        "-o",
+        "--output",
+        type=arguments.output_file,
+        metavar="OUT.npz",
+        help="save the outputs by name, in order",
     )
     parser.add_argument("--labels", type=Path, metavar="FILE", help="class names, one a line")
     parser.add_argument(

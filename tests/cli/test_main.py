@@ -6,6 +6,7 @@ import sys
 import pytest
 from command_line import error_of, invoke, output_of
 
+from picoinfer.cli import main
 from picoinfer.cli.commands import demo
 
 COMMAND = [sys.executable, "-m", "picoinfer.cli"]
@@ -25,6 +26,7 @@ def test_each_command_is_listed_and_has_help(command):
         (["demo", "--fast"], "unrecognized arguments: --fast"),
         (["run", "m", "x", "--threads", "0"], "1 or more"),
         (["run", "m", "x", "--mean", "grey"], "not a number"),
+        (["convert", "m", "-o", "new/"], "names a folder"),
         (["convert", "m", "--shape", "x=1,three"], "NAME=1,3,224,224"),
     ],
 )
@@ -63,6 +65,12 @@ def test_a_closed_pipe_is_quiet(demo_pinf, flags):
     process = subprocess.run(arguments, stdout=writer, stderr=subprocess.PIPE)
     os.close(writer)
     assert (process.returncode, process.stderr) == (141, b"")
+
+
+def test_a_closed_standard_output_is_no_error(demo_pinf, monkeypatch):
+    monkeypatch.setattr(sys, "stdout", None)
+    assert main(["inspect", str(demo_pinf), "--html", "page.html"]) == 0
+    assert os.listdir() == ["page.html"]
 
 
 def test_ctrl_c_is_quiet_and_writes_nothing(demo_pinf):

@@ -1,6 +1,12 @@
 import os
+from pathlib import Path
 
+import numpy as np
 from command_line import json_of, output_of
+
+from picoinfer.converters import convert
+from picoinfer.converters.tflite_file import Operator, Subgraph, write_tflite
+from picoinfer.graph import Tensor
 
 # Output pixels x output channels x weights for each, in the demo model's layers.
 DEMO_MACS = 196 * (16 * 9 + 48 * (16 + 9 + 16)) + 49 * (48 * 144 + 96 * (48 + 9 + 48)) + 4320
@@ -31,3 +37,11 @@ def test_names_send_no_control_codes_to_the_terminal(arithmetic_pinf):
         text = output_of(command, arithmetic_pinf)
         assert "[bold]" in text
         assert text.replace("\n", "").isprintable()
+
+
+def test_a_model_with_a_custom_operator_needs_no_kernel_to_be_inspected():
+    source, result = (Tensor(name, (4,), np.dtype("f4")) for name in "xy")
+    operator = Operator("Median", [source], [result])
+    Path("m.tflite").write_bytes(write_tflite(Subgraph([operator], [source], [result])))
+    convert("m.tflite", custom_ops={"Median": lambda _: [(4,)]}).save("m.pinf")
+    assert len(json_of("inspect", "m.pinf")["operators"]) == 1
