@@ -40,12 +40,17 @@ def add_engine(parser: argparse.ArgumentParser) -> None:
         default="best",
         help="the best for this CPU (the default), or plain C",
     )
+    parser.add_argument(
+        "--direct-io", action="store_true", help="read streamed weights past the file cache"
+    )
 
 
 def open_model(options: argparse.Namespace) -> Model:
     from ..runtime import Model
 
-    return Model(options.model, options.threads, kernels=options.kernels)
+    return Model(
+        options.model, options.threads, kernels=options.kernels, direct_io=options.direct_io
+    )
 
 
 def add_inputs(parser: argparse.ArgumentParser) -> None:

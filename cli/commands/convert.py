@@ -26,6 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "cortex-m4 the M7 and M33, cortex-m55 the M85",
     )
     _add_memory(parser)
+    _add_storage(parser)
     _add_inputs(parser)
 
 
@@ -68,6 +69,28 @@ def _add_memory(parser: argparse.ArgumentParser) -> None:
         "--stream-input",
         action="store_true",
         help="take the input row by row from a callback, and hold no frame",
+    )
+
+
+def _add_storage(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("weights in storage")
+    group.add_argument(
+        "--stream-weights",
+        action="store_true",
+        help="read weights from storage during each inference; their buffers count towards --ram",
+    )
+    group.add_argument(
+        "--storage",
+        choices=("spi-nor", "sd", "ufs", "file"),
+        type=str.lower,
+        help="what to plan the reads for (default: file for cpu, and spi-nor otherwise)",
+    )
+    group.add_argument(
+        "--read-latency", type=float, metavar="MICROSECONDS", help="before a read's first byte"
+    )
+    group.add_argument("--read-bandwidth", metavar="SIZE", help="bytes a second, such as 25M")
+    group.add_argument(
+        "--read-alignment", metavar="SIZE", help="of each read's offset, length and destination"
     )
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import onnx
 import pytest
-from command_line import DEMO_MODEL, error_of, json_of, output_of
+from command_line import DEMO_DATA, DEMO_MODEL, error_of, json_of, output_of
 
 from picoinfer.converters import convert
 from picoinfer.platforms.targets import all_targets
@@ -29,6 +29,20 @@ def test_flags_mirror_the_keywords():
     assert Path("my modèle.pinf").read_bytes() == expected.data
     assert report["file_bytes"] == len(expected.data)
     assert report["ram_bytes"] <= 12288
+
+
+def test_streamed_weights_are_reported_and_give_the_same_outputs(demo_pinf):
+    flags = ["--stream-weights", "--ram", "28K", "--storage", "sd", "--read-latency", "0"]
+    flags += ["--read-bandwidth", "5M", "--read-alignment", "64"]
+    report = json_of("convert", DEMO_MODEL, "-o", "m.pinf", *flags)
+    storage = {"storage": "sd", "read_latency": 0, "read_bandwidth": "5M", "read_alignment": 64}
+    expected = convert(DEMO_MODEL, stream_weights=True, ram="28K", **storage)
+    assert Path("m.pinf").read_bytes() == expected.data
+    assert report["flash_read_bytes"] > 0
+    assert f"in {report['flash_reads']} reads" in output_of("inspect", "m.pinf", "--html", "m.html")
+    assert "Waiting for storage" in Path("m.html").read_text("utf-8")
+    picture = DEMO_DATA / "bag.png"
+    assert json_of("run", "m.pinf", picture) == json_of("run", demo_pinf, picture)
 
 
 @pytest.mark.parametrize("target", all_targets())
