@@ -212,9 +212,9 @@ def write_file(plan: Plan, target: Target, report: Report) -> list[Piece]:
 
 def _blocks_checksum(pieces: Sequence[Piece]) -> int:
     total, block = 0, bytearray()
-    for piece in map(memoryview, pieces):
+    for piece in pieces:
         for start in range(0, len(piece), Format.CHECKSUM_BLOCK):
-            block += piece[start : start + Format.CHECKSUM_BLOCK]
+            block += memoryview(piece)[start : start + Format.CHECKSUM_BLOCK]
             if len(block) >= Format.CHECKSUM_BLOCK:
                 total = (31 * total + checksum(block[: Format.CHECKSUM_BLOCK])) % 2**32
                 del block[: Format.CHECKSUM_BLOCK]

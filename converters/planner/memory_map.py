@@ -75,7 +75,7 @@ class MemoryMap:
         )
         if self._streaming is None:
             return plan
-        placed = [block and Pin(place(block).offset, block.first) for block in pins]
+        placed = [Pin(place(block).offset, block.first) if block else None for block in pins]
         return schedule_reads(plan, flow, chain, self._streaming, self._buffers, placed, budget)
 
     def _pack(

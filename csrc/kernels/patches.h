@@ -12,7 +12,8 @@ typedef struct {
     const pinf_call *call;
     const pinf_window *window;
     pinf_geometry geometry;
-    size_t pixel_bytes, output_pixel_bytes;
+    size_t pixel_bytes, input_step, output_pixel_bytes;
+    uint32_t span_begin, span_end; /* the window's columns that need no padding at their sides */
     uint32_t element_bytes, x, y;
     uint8_t *output;
     const uint8_t *rows[PINF_CURSOR_ROWS]; /* the first rows of taps; NULL in the padding */
@@ -30,6 +31,19 @@ PINF_INLINE void pinf_cursor_enter_row(pinf_cursor *cursor, uint32_t y) {
     }
 }
 
+PINF_INLINE void pinf_cursor_find_span(pinf_cursor *cursor) {
+    const pinf_geometry *geometry = &cursor->geometry;
+    const pinf_slide *across = &geometry->columns;
+    uint32_t padded = geometry->input_columns + across->before;
+    bool has_runs = (across->dilation == 1 || across->size == 1) && padded >= across->size &&
+                    geometry->rows.size <= PINF_CURSOR_ROWS;
+    cursor->span_begin = (across->before + across->stride - 1u) / across->stride;
+    cursor->span_end = has_runs ? pinf_min((padded - across->size) / across->stride + 1,
+                                           cursor->window->column_end)
+                                : 0;
+    cursor->input_step = across->stride * cursor->pixel_bytes;
+}
+
 /* Gives the number of pixels in the window. */
 PINF_INLINE size_t pinf_cursor_start(pinf_cursor *cursor, const pinf_call *call,
                                      const pinf_window *window, uint32_t element_bytes) {
@@ -40,16 +54,23 @@ PINF_INLINE size_t pinf_cursor_start(pinf_cursor *cursor, const pinf_call *call,
     cursor->pixel_bytes = (size_t)cursor->geometry.input_channels * element_bytes;
     cursor->output_pixel_bytes = (size_t)call->op->channels * element_bytes;
     cursor->rows[0] = NULL;
+    pinf_cursor_find_span(cursor);
     pinf_cursor_enter_row(cursor, window->row_begin);
     return (size_t)(window->row_end - window->row_begin) *
            (window->column_end - window->column_begin);
 }
 
-PINF_INLINE void pinf_cursor_advance(pinf_cursor *cursor) {
-    cursor->output += cursor->output_pixel_bytes;
-    if (++cursor->x == cursor->window->column_end) {
+/* Moves on by `pixels`, which do not go past the end of the row. */
+PINF_INLINE void pinf_cursor_skip(pinf_cursor *cursor, uint32_t pixels) {
+    cursor->output += pixels * cursor->output_pixel_bytes;
+    cursor->x += pixels;
+    if (cursor->x == cursor->window->column_end) {
         pinf_cursor_enter_row(cursor, cursor->y + 1);
     }
+}
+
+PINF_INLINE void pinf_cursor_advance(pinf_cursor *cursor) {
+    pinf_cursor_skip(cursor, 1);
 }
 
 /* The input column of the first tap; negative in the padding. */
@@ -57,12 +78,15 @@ PINF_INLINE int32_t pinf_cursor_column(const pinf_cursor *cursor) {
     return (int32_t)pinf_tap_position(&cursor->geometry.columns, cursor->x, 0);
 }
 
-/* Each row of taps is one run of the input, with no padding to its left or right. */
+/* How many pixels from here on, `limit` at most, have each row of taps as one run of the input,
+ * with no padding to its left or right. Their runs are input_step bytes apart. */
+PINF_INLINE uint32_t pinf_cursor_span(const pinf_cursor *cursor, uint32_t limit) {
+    bool inside = cursor->x >= cursor->span_begin && cursor->x < cursor->span_end;
+    return inside ? pinf_min(cursor->span_end - cursor->x, limit) : 0;
+}
+
 PINF_INLINE bool pinf_cursor_has_runs(const pinf_cursor *cursor) {
-    const pinf_geometry *geometry = &cursor->geometry;
-    int32_t column = pinf_cursor_column(cursor);
-    return column >= 0 && (uint32_t)column + geometry->columns.size <= geometry->input_columns &&
-           geometry->columns.dilation == 1 && geometry->rows.size <= PINF_CURSOR_ROWS;
+    return pinf_cursor_span(cursor, 1);
 }
 
 PINF_INLINE uint8_t *pinf_copy_vectors(uint8_t *to, const uint8_t *from, size_t bytes) {
@@ -106,6 +130,30 @@ PINF_INLINE void pinf_cursor_gather(const pinf_cursor *cursor, const uint8_t fil
             patch = row && column < geometry->input_columns
                         ? pinf_copy_vectors(patch, row + column * pixel_bytes, pixel_bytes)
                         : pinf_fill_vectors(patch, filler, pixel_bytes);
+        }
+    }
+}
+
+/* Gathers the patches of a span, `apart` bytes from one another. They need PINF_PATCH_SLACK
+ * between them, since rows of taps are the outer loop. */
+PINF_INLINE void pinf_cursor_gather_span(const pinf_cursor *cursor, uint32_t pixels,
+                                         const uint8_t filler[16], uint8_t *patches, size_t apart) {
+    const size_t run = cursor->geometry.columns.size * cursor->pixel_bytes,
+                 step = cursor->input_step;
+    const size_t offset = (size_t)pinf_cursor_column(cursor) * cursor->pixel_bytes;
+    const uint32_t rows = cursor->geometry.rows.size;
+    for (uint32_t tap = 0; tap < rows; tap++, patches += run) {
+        const uint8_t *row = cursor->rows[tap];
+        if (!row) {
+            for (uint32_t i = 0; i < pixels; i++) {
+                pinf_fill_vectors(patches + i * apart, filler, run);
+            }
+            continue;
+        }
+        for (size_t done = 0; done < run; done += 16) {
+            for (uint32_t i = 0; i < pixels; i++) {
+                memcpy(patches + done + i * apart, row + offset + done + i * step, 16);
+            }
         }
     }
 }

@@ -11,7 +11,6 @@ from .target import FilterShape, Recipe, Target
 _SCRATCH_PIXELS = 12
 _SCRATCH_DEPTH_MULTIPLE = 32
 _LEAST_SCRATCH = 6144
-_TILE_PIXELS = 6
 
 
 @dataclass(frozen=True)
@@ -24,25 +23,30 @@ class Cpu(Target):
     def recipe(self, shape: FilterShape) -> Recipe:
         is_float = shape.element_bytes == 4
         if shape.depthwise:
-            cycles = shape.macs / 12 + shape.outputs / 4
+            cycles = shape.macs / 12 + shape.outputs * 0.6
             unpacking = shape.output_channels * (1 + shape.taps / 4)
             return Recipe(8 if is_float else 16, 1, 0, cycles, unpacking)
         patch = round_up(shape.depth, _SCRATCH_DEPTH_MULTIPLE) * (4 if is_float else 2)
         scratch = max(_SCRATCH_PIXELS * patch, _LEAST_SCRATCH)
-        cycles = (
-            shape.macs / (15 if is_float else 26) + shape.outputs / 3 + shape.pixels * patch / 16
+        packing = (
+            6 + (0 if is_float else patch / 20) + (0 if shape.pointwise else 3 * shape.rows.size)
         )
-        # Each firing streams the weights in from the last-level cache.
-        fetching = shape.depth * shape.output_channels * shape.element_bytes / 64
-        return Recipe(8, 1 if is_float else 4, scratch, cycles, fetching, _TILE_PIXELS // 3)
+        cycles = shape.macs / (18 if is_float else 27) + shape.outputs * (0.2 if is_float else 0.5)
+        # With few pixels to share them, a firing waits for its weights from the outer caches.
+        fetching = shape.depth * shape.output_channels * shape.element_bytes / 40
+        if shape.pixels == 1:
+            fetching *= 3
+        return Recipe(
+            8, 1 if is_float else 4, scratch, cycles + shape.pixels * packing, fetching, 2
+        )
 
 
 TARGET = Cpu(
     "cpu",
     alignment=64,
-    megahertz=3000,
-    firing_cycles=150,
-    byte_cycles=0.2,
+    megahertz=2600,
+    firing_cycles=200,
+    byte_cycles=0.3,
     cache_bytes=448 * 1024,
     miss_cycles=0.05,
 )

@@ -79,29 +79,58 @@ static microkernel *const microkernels[2][TILE] = {
     {multiply_1x8, multiply_2x8, multiply_3x8, multiply_4x8, multiply_5x8, multiply_6x8},
     {multiply_1x16, multiply_2x16, multiply_3x16, multiply_4x16, multiply_5x16, multiply_6x16}};
 
-/* Points a tile's pixel at its runs. Gives false if it needs more scratch than `end` allows. */
-PINF_INLINE bool point_at_patch(const layer *conv, const pinf_cursor *cursor, const float *zeros,
-                                uint8_t **staging, const uint8_t *end, tile *pixels, uint32_t i) {
-    static const uint8_t filler[16] = {0};
-    pixels->outputs[i] = (void *)cursor->output;
-    if (pinf_cursor_has_runs(cursor)) {
-        size_t offset = (size_t)pinf_cursor_column(cursor) * cursor->pixel_bytes;
-        for (uint32_t run = 0; run < conv->runs; run++) {
-            const uint8_t *row = cursor->rows[run];
-            pixels->runs[run][i] = row ? (const void *)(row + offset) : zeros;
-        }
-        return true;
-    }
-    size_t patch_bytes = conv->runs * conv->run_floats * sizeof(float);
-    if ((size_t)(end - *staging) < patch_bytes + PINF_PATCH_SLACK) {
-        return false;
-    }
-    pinf_cursor_gather(cursor, filler, *staging);
+/* The scratch: a run of zeros for rows of padding, then gathered patches. */
+typedef struct {
+    const float *zeros;
+    uint8_t *next, *end;
+} staging;
+
+PINF_INLINE void point_at_span(const layer *conv, const pinf_cursor *cursor, const float *zeros,
+                               tile *pixels, uint32_t first, uint32_t span) {
+    const size_t offset = (size_t)pinf_cursor_column(cursor) * cursor->pixel_bytes;
     for (uint32_t run = 0; run < conv->runs; run++) {
-        pixels->runs[run][i] = (const float *)(void *)*staging + run * conv->run_floats;
+        const uint8_t *row = cursor->rows[run];
+        const uint8_t *start = row ? row + offset : (const uint8_t *)zeros;
+        const size_t step = row ? cursor->input_step : 0;
+        for (uint32_t i = 0; i < span; i++) {
+            pixels->runs[run][first + i] = (const void *)(start + i * step);
+        }
     }
-    *staging += patch_bytes;
-    return true;
+    for (uint32_t i = 0; i < span; i++) {
+        pixels->outputs[first + i] = (void *)(cursor->output + i * cursor->output_pixel_bytes);
+    }
+}
+
+static void point_at_gathered(const layer *conv, const pinf_cursor *cursor, staging *scratch,
+                              tile *pixels, uint32_t i) {
+    static const uint8_t filler[16] = {0};
+    pinf_cursor_gather(cursor, filler, scratch->next);
+    pixels->outputs[i] = (void *)cursor->output;
+    for (uint32_t run = 0; run < conv->runs; run++) {
+        pixels->runs[run][i] = (const void *)scratch->next;
+        scratch->next += conv->run_floats * sizeof(float);
+    }
+}
+
+/* Takes up to `count` pixels, and fewer if the scratch runs out. Gives how many. */
+PINF_INLINE uint32_t fill_tile(const layer *conv, pinf_cursor *cursor, staging *scratch,
+                               tile *pixels, uint32_t count) {
+    const size_t needed = conv->runs * conv->run_floats * sizeof(float) + PINF_PATCH_SLACK;
+    for (uint32_t done = 0, span; done < count; done += span) {
+        span = pinf_cursor_span(cursor, count - done);
+        if (span == TILE) {
+            point_at_span(conv, cursor, scratch->zeros, pixels, 0, TILE);
+        } else if (span > 0) {
+            point_at_span(conv, cursor, scratch->zeros, pixels, done, span);
+        } else if ((size_t)(scratch->end - scratch->next) >= needed) {
+            point_at_gathered(conv, cursor, scratch, pixels, done);
+            span = 1;
+        } else {
+            return done;
+        }
+        pinf_cursor_skip(cursor, span);
+    }
+    return count;
 }
 
 PINF_INLINE void multiply_tiles(const layer *conv, const pinf_window *window, const tile *tiles,
@@ -130,24 +159,18 @@ int pinf_conv_f32_6x16_avx2(const pinf_call *call, const pinf_window *window) {
     const layer conv = {filter->low, filter->high, call->op->panel_bytes / sizeof(float),
                         pinf_depth(geometry) / runs, runs};
     const size_t zero_bytes = pinf_is_pointwise(call) ? 0 : conv.run_floats * sizeof(float);
-    const uint8_t *end = window->scratch + call->op->scratch_bytes;
     memset(window->scratch, 0, zero_bytes);
 
     pinf_cursor cursor;
     tile tiles[MOST_TILES];
     for (size_t left = pinf_cursor_start(&cursor, call, window, sizeof(float)); left > 0;) {
-        uint8_t *staging = window->scratch + zero_bytes;
-        uint32_t pixels = 0;
-        for (tile *next = tiles; next < tiles + MOST_TILES && pixels == TILE * (next - tiles);
-             next++) {
-            for (uint32_t i = 0;
-                 i < TILE && left > 0 &&
-                 point_at_patch(&conv, &cursor, (void *)window->scratch, &staging, end, next, i);
-                 i++) {
-                pinf_cursor_advance(&cursor);
-                pixels++;
-                left--;
-            }
+        staging scratch = {(const void *)window->scratch, window->scratch + zero_bytes,
+                           window->scratch + call->op->scratch_bytes};
+        uint32_t pixels = 0, taken = TILE;
+        for (tile *next = tiles; next < tiles + MOST_TILES && taken == TILE; next++) {
+            taken = fill_tile(&conv, &cursor, &scratch, next, left < TILE ? (uint32_t)left : TILE);
+            pixels += taken;
+            left -= taken;
         }
         multiply_tiles(&conv, window, tiles, pixels);
     }

@@ -19,6 +19,8 @@ typedef struct {
     size_t panel_bytes;
     uint32_t groups;
     int32_t weight_offset;
+    size_t staged_bytes;
+    uint8_t filler[16];
 } layer;
 
 /* The sum of a patch's first `groups` groups of four. */
@@ -36,23 +38,18 @@ PINF_INLINE int32_t patch_sum(const uint8_t *patch, uint32_t groups) {
     return (int32_t)(total - 4 * 128 * groups);
 }
 
-PINF_INLINE void pack_patch(const layer *conv, const uint8_t *patch, uint8_t *packed) {
-    for (uint32_t group = 0; group < conv->groups; group += GROUPS_PER_BLOCK) {
-        pack_block(load(patch + 4 * (size_t)group), packed);
-        packed += TILE * BLOCK_BYTES;
-    }
-}
-
 PINF_INLINE void store_tile(const layer *conv, const tile *pixels, __m256i sums[TILE][2],
                             const uint8_t *panel, size_t channel, uint32_t count, int rows,
                             int panels, rounding_kind kind) {
 #pragma GCC unroll 2
     for (int p = 0; p < panels; p++) {
+        __asm__ volatile("" ::: "memory"); /* one panel's scales at a time fit the registers */
         const uint8_t *header = panel + p * conv->panel_bytes;
         channel_scales scales = make_scales(load(header + 32), load(header + 64), kind);
 #pragma GCC unroll 6
         for (int row = 0; row < rows; row++) {
             sums[row][p] = rescale(sums[row][p], &scales, kind);
+            __asm__ volatile("" : "+x"(sums[row][p]));
         }
     }
 #pragma GCC unroll 3
@@ -67,14 +64,15 @@ PINF_INLINE void store_tile(const layer *conv, const tile *pixels, __m256i sums[
 }
 
 PINF_INLINE void multiply(const layer *conv, const tile *pixels, const uint8_t *panel,
-                          size_t channel, uint32_t count, int rows, int panels) {
+                          size_t channel, uint32_t count, int rows, int panels,
+                          rounding_kind kind) {
     __m256i sums[TILE][2];
 #pragma GCC unroll 6
     for (int row = 0; row < rows; row++) {
 #pragma GCC unroll 2
         for (int p = 0; p < panels; p++) {
             sums[row][p] = load(panel + p * conv->panel_bytes);
-            if (WEIGHT_BIAS || conv->weight_offset) {
+            if (conv->weight_offset) {
                 sums[row][p] =
                     _mm256_add_epi32(sums[row][p], _mm256_set1_epi32(pixels->starts[row]));
             }
@@ -82,72 +80,83 @@ PINF_INLINE void multiply(const layer *conv, const tile *pixels, const uint8_t *
     }
     const uint8_t *weights = panel + PANEL_HEADER_BYTES, *packed = pixels->packed;
     const size_t apart = conv->panel_bytes;
-    for (uint32_t done = 0; done < conv->groups;) {
+    uint32_t done = 0;
+    do {
         accumulate_group(sums, packed, weights, apart, rows, panels);
         weights += 32;
         packed += ++done % GROUPS_PER_BLOCK ? 4 : TILE * BLOCK_BYTES - 28;
-    }
-    if (conv->grid.kind == ROUND_RECTIFIED) {
-        store_tile(conv, pixels, sums, panel, channel, count, rows, panels, ROUND_RECTIFIED);
-    } else if (conv->grid.kind == ROUND_SIGNED) {
-        store_tile(conv, pixels, sums, panel, channel, count, rows, panels, ROUND_SIGNED);
-    } else {
-        store_tile(conv, pixels, sums, panel, channel, count, rows, panels, ROUND_ANY_SCALE);
-    }
+    } while (done < conv->groups);
+    store_tile(conv, pixels, sums, panel, channel, count, rows, panels, kind);
 }
 
 typedef void microkernel(const layer *conv, const tile *pixels, const uint8_t *panel,
                          size_t channel, uint32_t count);
 
-#define DEFINE_MICROKERNELS(rows)                                                                  \
-    static void multiply_##rows##x8(const layer *conv, const tile *pixels, const uint8_t *panel,   \
-                                    size_t channel, uint32_t count) {                              \
-        multiply(conv, pixels, panel, channel, count, rows, 1);                                    \
-    }                                                                                              \
-    static void multiply_##rows##x16(const layer *conv, const tile *pixels, const uint8_t *panel,  \
-                                     size_t channel, uint32_t count) {                             \
-        multiply(conv, pixels, panel, channel, count, rows, 2);                                    \
+/* A function for each shape and rounding: with a choice inside, compilers spill the sums. */
+#define EACH_HEIGHT(X, panels, kind)                                                               \
+    X(1, panels, kind)                                                                             \
+    X(2, panels, kind) X(3, panels, kind) X(4, panels, kind) X(5, panels, kind) X(6, panels, kind)
+#define EACH_SHAPE(X, kind) EACH_HEIGHT(X, 1, kind) EACH_HEIGHT(X, 2, kind)
+#define EACH_MICROKERNEL(X)                                                                        \
+    EACH_SHAPE(X, ROUND_RECTIFIED) EACH_SHAPE(X, ROUND_SIGNED) EACH_SHAPE(X, ROUND_ANY_SCALE)
+#define DEFINE_MICROKERNEL(rows, panels, kind)                                                     \
+    static void multiply_##rows##_##panels##_##kind(const layer *conv, const tile *pixels,         \
+                                                    const uint8_t *panel, size_t channel,          \
+                                                    uint32_t count) {                              \
+        multiply(conv, pixels, panel, channel, count, rows, panels, kind);                         \
     }
-DEFINE_MICROKERNELS(1)
-DEFINE_MICROKERNELS(2)
-DEFINE_MICROKERNELS(3)
-DEFINE_MICROKERNELS(4)
-DEFINE_MICROKERNELS(5)
-DEFINE_MICROKERNELS(6)
+#define LIST_MICROKERNEL(rows, panels, kind)                                                       \
+    [kind][panels - 1][rows - 1] = multiply_##rows##_##panels##_##kind,
 
-static microkernel *const microkernels[2][TILE] = {
-    {multiply_1x8, multiply_2x8, multiply_3x8, multiply_4x8, multiply_5x8, multiply_6x8},
-    {multiply_1x16, multiply_2x16, multiply_3x16, multiply_4x16, multiply_5x16, multiply_6x16}};
+EACH_MICROKERNEL(DEFINE_MICROKERNEL)
+static microkernel *const microkernels[3][2][TILE] = {EACH_MICROKERNEL(LIST_MICROKERNEL)};
 
-/* Packs the cursor's next `count` pixels. `staging` has room for as many gathered patches. */
-PINF_INLINE void pack_tile(const layer *conv, pinf_cursor *cursor, uint32_t count, uint8_t *staging,
-                           uint8_t *packed, tile *pixels) {
-    const pinf_integer_filter *filter = cursor->call->params;
-    const uint8_t *patches[TILE];
-    uint8_t filler[16];
-    memset(filler, filter->input_zero_point, sizeof filler);
-    /* The padding weights' products cancel only if the sum and the packing see the same bytes,
-     * and past the end of a pixel another thread may be writing. */
-    bool in_place = !conv->weight_offset || cursor->pixel_bytes % 4 == 0;
-    for (uint32_t i = 0; i < count; i++, pinf_cursor_advance(cursor)) {
-        pixels->outputs[i] = cursor->output;
-        patches[i] = in_place ? pinf_cursor_single_tap(cursor) : NULL;
-        if (!patches[i]) {
-            pinf_cursor_gather(cursor, filler, staging);
-            patches[i] = staging;
-            staging += 4 * (size_t)conv->groups;
-        }
-    }
-    for (uint32_t i = 0; i < count; i++) {
-        pack_patch(conv, patches[i], packed + i * BLOCK_BYTES);
-        if (conv->weight_offset) {
-            uint32_t sum = (uint32_t)patch_sum(patches[i], conv->groups);
-            pixels->starts[i] = (int32_t)(0 - sum * (uint32_t)conv->weight_offset);
+/* Finds the patches and outputs of the cursor's next `count` pixels. Those that are not in one
+ * piece in the input are gathered into `staging`. */
+PINF_INLINE void find_patches(const layer *conv, pinf_cursor *cursor, uint32_t count, bool gathers,
+                              uint8_t *staging, const uint8_t **patches, uint8_t **outputs) {
+    const size_t apart = conv->staged_bytes;
+    for (uint32_t done = 0, span; done < count; done += span) {
+        span = pinf_cursor_span(cursor, count - done);
+        const uint8_t *patch = staging + done * apart;
+        if (!gathers) {
+            patch = cursor->rows[0] + (size_t)pinf_cursor_column(cursor) * cursor->pixel_bytes;
+        } else if (span == TILE) {
+            pinf_cursor_gather_span(cursor, TILE, conv->filler, staging, apart);
+        } else if (span > 0) {
+            pinf_cursor_gather_span(cursor, span, conv->filler, staging + done * apart, apart);
         } else {
-            pixels->starts[i] = 0;
+            pinf_cursor_gather(cursor, conv->filler, staging + done * apart);
+            span = 1;
+        }
+        const size_t step = gathers ? apart : cursor->input_step,
+                     output_step = cursor->output_pixel_bytes;
+        uint8_t *output = cursor->output;
+#pragma GCC unroll 6
+        for (uint32_t i = 0; i < TILE; i++) {
+            if (i < span) {
+                patches[done + i] = patch + i * step;
+                outputs[done + i] = output + i * output_step;
+            }
+        }
+        pinf_cursor_skip(cursor, span);
+    }
+}
+
+PINF_INLINE void pack_tile(const layer *conv, const uint8_t *const *patches, uint32_t count,
+                           uint8_t *packed, tile *pixels) {
+    const size_t depth = 4 * (size_t)conv->groups;
+    pixels->packed = packed;
+    for (size_t at = 0; at < depth; at += 32, packed += TILE * BLOCK_BYTES) {
+#pragma GCC unroll 6
+        for (uint32_t i = 0; i < count; i++) {
+            pack_block(load(patches[i] + at), packed + i * BLOCK_BYTES);
         }
     }
-    pixels->packed = packed;
+    for (uint32_t i = 0; conv->weight_offset && i < count; i++) {
+        uint32_t sum = (uint32_t)patch_sum(patches[i], conv->groups);
+        pixels->starts[i] = (int32_t)(0 - sum * (uint32_t)conv->weight_offset);
+    }
 }
 
 /* Each pair of panels meets all the packed tiles while it is in the first-level cache. */
@@ -157,7 +166,7 @@ PINF_INLINE void multiply_tiles(const layer *conv, const pinf_window *window, co
     const uint32_t channels = window->channel_end - window->channel_begin;
     for (uint32_t channel = 0; channel < channels; channel += 16, panel += 2 * conv->panel_bytes) {
         uint32_t count = pinf_min(channels - channel, 16);
-        microkernel *const *by_rows = microkernels[count > 8];
+        microkernel *const *by_rows = microkernels[conv->grid.kind][count > 8];
         for (uint32_t done = 0; done < pixels; done += TILE) {
             by_rows[pinf_min(pixels - done, TILE) - 1](conv, &tiles[done / TILE], panel, channel,
                                                        count);
@@ -168,23 +177,38 @@ PINF_INLINE void multiply_tiles(const layer *conv, const pinf_window *window, co
 PINF_INLINE int convolve(const pinf_call *call, const pinf_window *window) {
     const pinf_integer_filter *filter = call->params;
     const uint32_t depth = pinf_depth(&filter->geometry), padded = pinf_round_up(depth, 32);
-    const layer conv = {grid_of(filter), call->op->panel_bytes, (depth + 3) / 4,
-                        WEIGHT_BIAS + filter->weight_zero_point};
+    layer conv = {
+        .grid = grid_of(filter),
+        .panel_bytes = call->op->panel_bytes,
+        .groups = (depth + 3) / 4,
+        .weight_offset = WEIGHT_BIAS + filter->weight_zero_point,
+        .staged_bytes = padded + PINF_PATCH_SLACK,
+    };
+    memset(conv.filler, filter->input_zero_point, sizeof conv.filler);
     pinf_cursor cursor;
     size_t left = pinf_cursor_start(&cursor, call, window, 1);
 
-    bool gathers = depth % 4 || !pinf_is_pointwise(call);
-    size_t staging_bytes = gathers ? TILE * padded + 2 * PINF_PATCH_SLACK : 0;
-    size_t tile_bytes = (size_t)padded / 32 * TILE * BLOCK_BYTES;
-    size_t room = (call->op->scratch_bytes - staging_bytes) / tile_bytes;
-    size_t batch = TILE * (room < MOST_TILES ? room : MOST_TILES);
+    /* The padding weights' products cancel only if the sum and the packing see the same bytes,
+     * and past the end of a pixel another thread may be writing. */
+    const bool gathers = !pinf_is_pointwise(call) || (conv.weight_offset && depth % 4);
+    const size_t staging_bytes = gathers ? TILE * conv.staged_bytes : 0;
+    const size_t tile_bytes = (size_t)padded / 32 * TILE * BLOCK_BYTES;
+    const size_t room = (call->op->scratch_bytes - staging_bytes) / tile_bytes;
+    const size_t batch = TILE * (room < MOST_TILES ? room : MOST_TILES);
     tile tiles[MOST_TILES];
     while (left > 0) {
         uint32_t pixels = (uint32_t)(left < batch ? left : batch);
         uint8_t *packed = window->scratch + staging_bytes;
-        for (uint32_t done = 0; done < pixels; done += TILE, packed += tile_bytes) {
-            pack_tile(&conv, &cursor, pinf_min(pixels - done, TILE), window->scratch, packed,
-                      &tiles[done / TILE]);
+        tile *next = tiles;
+        for (uint32_t done = 0; done < pixels; done += TILE, packed += tile_bytes, next++) {
+            const uint8_t *patches[TILE];
+            uint32_t count = pinf_min(pixels - done, TILE);
+            find_patches(&conv, &cursor, count, gathers, window->scratch, patches, next->outputs);
+            if (count == TILE) {
+                pack_tile(&conv, patches, TILE, packed, next);
+            } else {
+                pack_tile(&conv, patches, count, packed, next);
+            }
         }
         multiply_tiles(&conv, window, tiles, pixels);
         left -= pixels;

@@ -42,7 +42,8 @@ PINF_INLINE output_grid grid_of(const pinf_integer_filter *filter) {
 
 PINF_INLINE channel_scales make_scales(__m256i multipliers, __m256i shifts, rounding_kind kind) {
     if (kind != ROUND_ANY_SCALE) {
-        shifts = _mm256_shuffle_epi32(_mm256_sub_epi32(_mm256_set1_epi32(-2), shifts), 0xD8);
+        __m256i ones = _mm256_set1_epi32(-1); /* -2 - shift, with no constant to load */
+        shifts = _mm256_shuffle_epi32(_mm256_add_epi32(_mm256_xor_si256(shifts, ones), ones), 0xD8);
     }
     return (channel_scales){multipliers, _mm256_shuffle_epi32(multipliers, 0xF5), shifts};
 }
@@ -95,14 +96,16 @@ PINF_INLINE __m256i narrow(__m256i first, __m256i second, const output_grid *gri
                              1);
 }
 
+#define PANEL_ORDER 0, 2, 1, 3, 8, 10, 9, 11, 4, 6, 5, 7, 12, 14, 13, 15
+#define UNPACKED_ORDER 0, 2, 1, 3, 4, 6, 5, 7, 8, 10, 9, 11, 12, 14, 13, 15
+
 /* Two groups of sixteen results as bytes, a group in each half. The vectors that `narrow` took
  * held channels 0-7 and 8-15, or if `unpacked`, 0-3 with 8-11 and 4-7 with 12-15. */
 PINF_INLINE __m256i to_bytes(__m256i first, __m256i second, const output_grid *grid,
                              bool unpacked) {
     __m256i bytes = _mm256_permute4x64_epi64(_mm256_packs_epi16(first, second), 0xD8);
-    __m128i order = unpacked ? _mm_setr_epi8(0, 2, 1, 3, 4, 6, 5, 7, 8, 10, 9, 11, 12, 14, 13, 15)
-                             : _mm_setr_epi8(0, 2, 1, 3, 8, 10, 9, 11, 4, 6, 5, 7, 12, 14, 13, 15);
-    bytes = _mm256_shuffle_epi8(bytes, _mm256_broadcastsi128_si256(order));
+    bytes = _mm256_shuffle_epi8(bytes, unpacked ? _mm256_setr_epi8(UNPACKED_ORDER, UNPACKED_ORDER)
+                                                : _mm256_setr_epi8(PANEL_ORDER, PANEL_ORDER));
     return _mm256_min_epi8(_mm256_max_epi8(bytes, grid->low), grid->high);
 }
 
