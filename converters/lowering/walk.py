@@ -79,7 +79,7 @@ class Walk:
         return replace(walk, inner_loops=walk.inner_loops or (dense,))
 
     def with_longer_lines(self) -> Walk:
-        """Repeat a constant for each channel over several pixels, so that vector loops run longer."""
+        """Repeat a per-channel constant over several pixels, so that vector loops run longer."""
         if len(self.inner_loops) < 2:
             return self
         *outer, pixels, channels = self.inner_loops

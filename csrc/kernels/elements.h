@@ -122,11 +122,11 @@ int64_t pinf_integer_arithmetic(uint32_t function, uint32_t type, int64_t left, 
 
 /* NaN wins, as in NumPy. */
 PINF_INLINE float pinf_float_min(float a, float b) {
-    return (a < b) | (a != a) ? a : b;
+    return ((a < b) | (a != a)) ? a : b;
 }
 
 PINF_INLINE float pinf_float_max(float a, float b) {
-    return (a > b) | (a != a) ? a : b;
+    return ((a > b) | (a != a)) ? a : b;
 }
 
 #endif

@@ -1,11 +1,13 @@
 /* Softmax of floats, inline so that an ISA can build it wider.
  *
- * The exponentials of a whole row are taken in one loop, which vectorizes however short or
- * scattered the lines are. */
+ * The exponentials of a whole row are taken in one loop, which vectorizes however short the lines
+ * are. Lines along another axis than the last go side by side, a cache line at a time. */
 #ifndef PINF_SOFTMAX_FLOAT_LOOPS_H
 #define PINF_SOFTMAX_FLOAT_LOOPS_H
 
 #include "float_lines.h"
+
+enum { PINF_SOFTMAX_LINES = 16 };
 
 /* Below the least exponent, a power is subnormal and slow, and counts for nothing beside one. */
 PINF_INLINE float pinf_softmax_power(float exponent) {
@@ -16,23 +18,45 @@ PINF_INLINE float pinf_softmax_power(float exponent) {
     return pinf_choose(exponent < least, 0.0f, fraction * pinf_float_from((power + 127u) << 23));
 }
 
+/* `width` neighbouring lines, each less its largest. */
 PINF_INLINE void pinf_softmax_exponents(const float *input, float *output, size_t length,
-                                        size_t stride, float beta) {
-    float largest = beta * input[0];
+                                        size_t stride, size_t width, float beta) {
+    float largest[PINF_SOFTMAX_LINES];
+    for (size_t x = 0; x < width; x++) {
+        largest[x] = beta * input[x];
+    }
     for (size_t i = 1; i < length; i++) {
-        const float value = beta * input[i * stride];
-        largest = value > largest ? value : largest;
+        for (size_t x = 0; x < width; x++) {
+            const float value = beta * input[i * stride + x];
+            largest[x] = value > largest[x] ? value : largest[x];
+        }
     }
     PINF_ELEMENTWISE
     for (size_t i = 0; i < length; i++) {
-        output[i * stride] = beta * input[i * stride] - largest;
+        PINF_ELEMENTWISE
+        for (size_t x = 0; x < width; x++) {
+            output[i * stride + x] = beta * input[i * stride + x] - largest[x];
+        }
     }
 }
 
-PINF_INLINE void pinf_softmax_shares(float *powers, size_t length, size_t stride) {
-    const float share = 1.0f / pinf_line_sum(powers, length, stride, 0.0f, false);
+PINF_INLINE void pinf_softmax_shares(float *powers, size_t length, size_t stride, size_t width) {
+    float shares[PINF_SOFTMAX_LINES];
+    for (size_t x = 0; x < width; x++) {
+        shares[x] = stride == 1 ? pinf_line_sum(powers, length, 1, 0.0f, false) : powers[x];
+    }
+    for (size_t i = 1; stride != 1 && i < length; i++) {
+        for (size_t x = 0; x < width; x++) {
+            shares[x] += powers[i * stride + x];
+        }
+    }
+    for (size_t x = 0; x < width; x++) {
+        shares[x] = 1.0f / shares[x];
+    }
     for (size_t i = 0; i < length; i++) {
-        powers[i * stride] *= share;
+        for (size_t x = 0; x < width; x++) {
+            powers[i * stride + x] *= shares[x];
+        }
     }
 }
 
@@ -52,11 +76,13 @@ PINF_INLINE void pinf_softmax_row(const pinf_softmax_f32_params *params, const f
     const size_t length = params->lines.length, block = length * stride;
     const size_t count = params->lines.blocks * block;
     for (size_t start = 0; start < count; start += block) {
-        for (size_t at = start; at < start + stride; at++) {
-            pinf_softmax_exponents(input + at, output + at, length, stride, params->beta);
-            if (params->log) {
-                pinf_softmax_logarithms(output + at, length, stride);
-            }
+        for (size_t x = 0; x < stride; x += PINF_SOFTMAX_LINES) {
+            const size_t width = pinf_min(PINF_SOFTMAX_LINES, (uint32_t)(stride - x));
+            pinf_softmax_exponents(input + start + x, output + start + x, length, stride, width,
+                                   params->beta);
+        }
+        for (size_t x = 0; params->log && x < stride; x++) {
+            pinf_softmax_logarithms(output + start + x, length, stride);
         }
     }
     if (params->log) {
@@ -66,8 +92,9 @@ PINF_INLINE void pinf_softmax_row(const pinf_softmax_f32_params *params, const f
         output[at] = pinf_softmax_power(output[at]);
     }
     for (size_t start = 0; start < count; start += block) {
-        for (size_t at = start; at < start + stride; at++) {
-            pinf_softmax_shares(output + at, length, stride);
+        for (size_t x = 0; x < stride; x += PINF_SOFTMAX_LINES) {
+            const size_t width = pinf_min(PINF_SOFTMAX_LINES, (uint32_t)(stride - x));
+            pinf_softmax_shares(output + start + x, length, stride, width);
         }
     }
 }
