@@ -143,8 +143,6 @@ def convert(rng):
         else Quantization.of(rng.uniform(0.005, 0.05, count), rng.integers(0, 99, count), axis)
         for kind in kinds
     )
-    if kinds == ["uint8", "int8"] and flag(rng):
-        target = Quantization.of(source.scale, source.zero_point - 128)
     # Inputs and outputs have at most one scale, so casts put the grids on and take them off.
     x, y = (variable(rng, shape, kind) for kind in kinds)
     builder = Builder()
@@ -153,6 +151,12 @@ def convert(rng):
     builder.write(Cast(y.dtype), result, output=y)
     data = random_array(x, rng)
     return builder.graph([x], [y]), [data // 2 if kinds[0] == "int32" else data]
+
+
+@maker
+def change_sign(rng):
+    x = variable(rng, random_shape(rng), "uint8", Quantization.of(0.1, 130))
+    return single(rng, Convert(), x, dtype=np.dtype("int8"), quantization=Quantization.of(0.1, 2))
 
 
 def set_in_order(functions):
