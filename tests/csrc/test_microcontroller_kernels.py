@@ -16,6 +16,7 @@ from graphs import (
     random_grid,
     random_window,
 )
+from narrow_graphs import random_narrow_graph
 
 from picoinfer.converters.budget import SMALLEST
 from picoinfer.graph import Builder, Quantization, Reference, Tensor
@@ -26,7 +27,7 @@ from picoinfer.graph.ops.window import Slide, Window
 from picoinfer.platforms.boards import find_board
 from picoinfer.platforms.export.kernels import tuned_kernels
 
-TARGETS = ["cortex-m4"]
+TARGETS = ["cortex-m4", "rv32", "cortex-m0"]
 CLAMPS = [NO_CLAMP, RELU, RELU6, Clamp(-1, 1), Clamp(0.5, 2), Clamp(-2, -0.5)]
 
 
@@ -42,6 +43,10 @@ def depthwise(rng):
     return random_filter_graph(rng, depthwise=True)
 
 
+def sub_byte_convolution(rng):
+    return random_narrow_graph(rng, int(rng.choice([4, 2])))
+
+
 def wide_depthwise(rng):
     """Several strips across, or several bands down."""
     sides = rng.permutation([rng.integers(1, 5), rng.integers(20, 70)])
@@ -55,7 +60,9 @@ def wide_depthwise(rng):
 def matrix_by_vector(rng):
     source = image(rng, (1, 1, 1, rng.integers(1, 300)))
     builder = Builder()
-    output = add_filter(builder, rng, source, int(rng.integers(1, 40)), Window())
+    output = add_filter(
+        builder, rng, source, int(rng.choice([16, 31, rng.integers(1, 40)])), Window()
+    )
     return builder.graph([source], [output])
 
 
@@ -129,6 +136,7 @@ def network(rng):
 COUNTS = {
     convolution: 100,
     depthwise: 80,
+    sub_byte_convolution: 40,
     wide_depthwise: 20,
     matrix_by_vector: 10,
     extreme_scales: 60,
@@ -182,6 +190,8 @@ def test_every_kernel_matches_the_reference(target):
     [
         ("cortex-m4", "clang", ["-Os", "-fno-omit-frame-pointer"]),
         ("cortex-m4", "gcc", ["-O0", "-mno-unaligned-access"]),
+        ("rv32", "clang", ["-Os", "-fno-omit-frame-pointer"]),
+        ("cortex-m0", "clang", ["-O0"]),
     ],
 )
 def test_other_builds_give_the_same_bits(target, compiler, flags):

@@ -27,6 +27,11 @@ PINF_INLINE pinf_range pinf_inside_columns(const pinf_geometry *geometry, int32_
     return (pinf_range){begin, end};
 }
 
+/* What depth is padded to a multiple of, in panels whose depth group is 4. */
+PINF_INLINE uint32_t pinf_packed_group(const pinf_operator *op) {
+    return op->weight_bits == 8 ? 4 : op->weight_bits == 4 ? 8 : 16;
+}
+
 /* The room that pinf_copy_patch needs; it keeps the next patch aligned. */
 PINF_INLINE uint32_t pinf_patch_room(uint32_t depth) {
     return pinf_round_up(depth + 3, 8);

@@ -6,6 +6,9 @@
 
 #include "../rescale.h"
 
+/* Keeps the compiler from gathering loads and products ahead of their use, and then spilling. */
+#define PINF_KEEP_ORDER(value) __asm__ volatile("" : "+r"(value))
+
 typedef struct {
     uint32_t doubled; /* twice the multiplier */
     uint32_t left, right;
@@ -18,17 +21,20 @@ typedef struct {
     uint32_t below, above;
 } pinf_bounds;
 
-PINF_INLINE pinf_scaler pinf_scaler_of(int32_t multiplier, int32_t shift) {
-    pinf_scaler scaler = {2 * (uint32_t)multiplier, 0, (0 - (uint32_t)shift) & 31, 0};
-    if (__builtin_expect(shift > 0, 0)) {
-        scaler.left = (uint32_t)shift & 31;
-        scaler.right = 0;
-    }
-    scaler.half = (1u << scaler.right) >> 1;
-    return scaler;
+/* For a shift of 0 or less. */
+PINF_INLINE pinf_scaler pinf_shrinking_scaler(int32_t multiplier, int32_t shift) {
+    uint32_t right = 0 - (uint32_t)shift;
+    return (pinf_scaler){2 * (uint32_t)multiplier, 0, right, 1u << (right & 31) >> 1};
 }
 
-/* A range that leaves out the zero point is widened; pinf_clamp_window then narrows it. */
+PINF_INLINE pinf_scaler pinf_scaler_of(int32_t multiplier, int32_t shift) {
+    if (__builtin_expect(shift > 0, 0)) {
+        return (pinf_scaler){2 * (uint32_t)multiplier, (uint32_t)shift & 31, 0, 0};
+    }
+    return pinf_shrinking_scaler(multiplier, shift);
+}
+
+/* A range that leaves out the zero point is widened; a second pass then narrows the output. */
 PINF_INLINE pinf_bounds pinf_bounds_of(int32_t zero, int32_t low, int32_t high) {
     return (pinf_bounds){zero, low < zero ? (uint32_t)(zero - low) : 0,
                          high > zero ? (uint32_t)(high - zero) : 0};
@@ -55,29 +61,37 @@ PINF_INLINE int8_t pinf_requantize(int32_t sum, const pinf_scaler *scaler,
     uint32_t value = (uint32_t)sum << scaler->left;
     if ((int32_t)value >= 0) {
         uint32_t top = pinf_rounded_top(value, scaler->doubled, false);
-        uint32_t steps = pinf_min((top + scaler->half) >> scaler->right, bounds->above);
+        uint32_t steps = pinf_min((top + scaler->half) >> (scaler->right & 31), bounds->above);
         return (int8_t)(bounds->zero + (int32_t)steps);
     }
     if (!bounds->below) {
         return (int8_t)bounds->zero;
     }
     uint32_t top = pinf_rounded_top(0 - value, scaler->doubled, true);
-    uint32_t steps = pinf_min((top + scaler->half) >> scaler->right, bounds->below);
+    uint32_t steps = pinf_min((top + scaler->half) >> (scaler->right & 31), bounds->below);
     return (int8_t)(bounds->zero - (int32_t)steps);
 }
 
-/* Clamps what a kernel has written, where its own saturation was to a wider range. */
-PINF_INLINE void pinf_clamp_window(const pinf_call *call, const pinf_window *window, int32_t low,
-                                   int32_t high) {
+PINF_INLINE void pinf_clamp_run(int8_t *values, uint32_t count, int32_t low, int32_t high) {
+    for (uint32_t i = 0; i < count; i++) {
+        values[i] = (int8_t)pinf_clamp(values[i], low, high);
+    }
+}
+
+/* That second pass, for a convolution. */
+PINF_INLINE int pinf_finish_filter(const pinf_call *call, const pinf_window *window) {
+    const pinf_integer_filter *filter = call->params;
+    if (filter->low <= filter->output_zero_point && filter->output_zero_point <= filter->high) {
+        return PINF_OK;
+    }
     for (uint32_t y = window->row_begin; y < window->row_end; y++) {
-        int8_t *row = pinf_row(&call->operands[call->op->input_count], y);
+        int8_t *row = (int8_t *)pinf_row(&call->operands[1], y) + window->channel_begin;
         for (uint32_t x = window->column_begin; x < window->column_end; x++) {
-            int8_t *pixel = row + x * call->op->channels;
-            for (uint32_t c = window->channel_begin; c < window->channel_end; c++) {
-                pixel[c] = (int8_t)pinf_clamp(pixel[c], low, high);
-            }
+            pinf_clamp_run(row + x * call->op->channels,
+                           window->channel_end - window->channel_begin, filter->low, filter->high);
         }
     }
+    return PINF_OK;
 }
 
 #endif
