@@ -77,7 +77,7 @@ def global_lp_pool(node: SourceNode, emit: Emitter) -> Tensor:
     return emit.binary(B.POW, emit.reduce(R.SUM, powers, range(2, node.rank)), 1 / order)
 
 
-@operator("MaxUnpool", limits="constant output_shape, equal to the size that the window gives")
+@operator("MaxUnpool", limits="constant output_shape")
 def max_unpool(node: SourceNode, emit: Emitter) -> Tensor:
     data, pads = node.data, per_axis(node, "pads", 0, copies=2)
     axes = zip(
@@ -87,10 +87,7 @@ def max_unpool(node: SourceNode, emit: Emitter) -> Tensor:
         (length - 1) * stride + size - sum(pads[axis :: node.rank - 2])
         for axis, (length, stride, size) in enumerate(axes)
     ]
-    shape = (*data.shape[:2], *lengths)
-    # ONNX's tests and ONNX Runtime disagree on what the indices mean in a larger output.
-    if tuple(node.listed("output_shape", 2) or shape) != shape:
-        raise GraphError(f"an output_shape other than {shape} is not supported")
+    shape = tuple(node.listed("output_shape", 2) or (*data.shape[:2], *lengths))
     zeros = emit.broadcast(emit.constant(0, data.dtype), (math.prod(shape),))
     indices, values = (emit.reshape(tensor, (-1,)) for tensor in (node.input(1), data))
     return emit.reshape(emit.add(ScatterElements(0), zeros, indices, values), shape)

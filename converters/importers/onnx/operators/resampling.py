@@ -39,8 +39,7 @@ class _Target:
 @operator(
     "Resize",
     "Upsample",
-    limits="constant scales or sizes; no tf_crop_and_resize; align_corners needs scales that give "
-    "whole sizes",
+    limits="constant scales or sizes; no tf_crop_and_resize",
     sees_grids=True,
 )
 def resize(node: SourceNode, emit: Emitter) -> Tensor:
@@ -98,17 +97,18 @@ def _targets(node: SourceNode, template: Resize) -> dict[int, _Target]:
     sizes = node.optional_constant(3, "sizes")
     if sizes is None or sizes.size == 0:
         scales = _scales(node)
-        exact = lengths.astype(FLOAT) * scales
-        sizes = np.floor(exact)
-        # Here ONNX's tests and ONNX Runtime disagree, so either answer would be wrong for someone.
-        if template.coordinates is Coordinates.ALIGN_CORNERS and np.any(exact != sizes):
-            raise GraphError("align_corners with scales that give no whole size: export with sizes")
+        sizes = np.floor(lengths.astype(FLOAT) * scales)
         if node.opset < 11 and template.interpolation is Interpolation.NEAREST and scales.min() < 1:
             _require_whole_steps(scales)
     elif policy:
         scales = np.full(len(axes), policy(sizes / lengths))
         sizes = np.floor(scales * lengths + 0.5)
     else:
+        scales = sizes / lengths
+    if template.coordinates is Coordinates.ALIGN_CORNERS:
+        # The corners of the actual output are aligned, whatever scales gave its size.
+        if template.antialias and not np.allclose(scales, sizes / lengths):
+            raise GraphError("antialias with align_corners needs scales that give whole sizes")
         scales = sizes / lengths
     return {
         axis: _Target(int(size), _intended(scale, int(size), int(length)))

@@ -23,7 +23,6 @@ LIMITED = {
     "HammingWindow",
     "HannWindow",
     "Loop",
-    "MaxUnpool",
     "NonZero",
     "OptionalGetElement",
     "OptionalHasElement",

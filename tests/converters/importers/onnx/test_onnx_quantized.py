@@ -106,6 +106,7 @@ def test_static_quantization_runs_on_integers_within_one_step(
 def test_other_widths_are_within_one_step(activations, weights):
     model = quantized(small_network(), IMAGE, activation_type=activations, weight_type=weights)
     assert assert_each_operator_within_one_step(model, {"x": IMAGE}) >= 12
+    assert filter_types(model) == {"int8" if activations == QuantType.QUInt8 else "float32"}
 
 
 def test_dynamic_quantization_matches():

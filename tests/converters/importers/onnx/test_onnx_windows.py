@@ -3,7 +3,15 @@
 import numpy as np
 import pytest
 from onnx import TensorProto, helper
-from onnx_models import assert_node_matches, floats, model_of, node, one_node, run
+from onnx_models import (
+    assert_matches_onnx_runtime,
+    assert_node_matches,
+    floats,
+    model_of,
+    node,
+    one_node,
+    run,
+)
 
 from picoinfer.runtime import ConversionError
 
@@ -108,6 +116,20 @@ def test_a_dilated_convolution_written_with_space_to_depth_matches():
     np.testing.assert_allclose(run(model, image)[0], expected, atol=1e-5, strict=True)
 
 
+def test_unpooling_puts_the_maxima_back_in_an_odd_image():
+    image, window = (
+        floats(np.random.default_rng(0), 1, 2, 5, 7),
+        {"kernel_shape": [2, 2], "strides": [2, 2]},
+    )
+    nodes = [
+        node("MaxPool", "x", "a places", **window),
+        node("MaxUnpool", "a places shape", **window),
+    ]
+    assert_matches_onnx_runtime(
+        model_of(nodes, {"x": image}, constants={"shape": image.shape}), image
+    )
+
+
 def test_what_ceil_mode_adds_is_not_counted():
     signal = line(1, 2, 3, 4, 5)
     window = {"kernel_shape": [2], "strides": [2], "ceil_mode": 1, "count_include_pad": 1}
@@ -129,11 +151,11 @@ def test_a_window_that_starts_in_the_padding_is_dropped(pool, expected):
     "mode", ["round_prefer_floor", "round_prefer_ceil", "floor", "ceil", "linear", "cubic"]
 )
 def test_resizing_by_two_and_a_half_honours_every_mode(coordinates, mode):
-    image = floats(np.random.default_rng(0), 1, 3, 4, 6)
+    image = floats(np.random.default_rng(0), 1, 3, 5, 7)
     chosen = {"mode": mode} if mode in ("linear", "cubic") else {"nearest_mode": mode}
     chosen["coordinate_transformation_mode"] = coordinates
     assert_node_matches("Resize", image, None, np.array([1, 1, 2.5, 2.5], np.float32), **chosen)
-    assert_node_matches("Resize", image, None, None, np.array([1, 3, 7, 4]), **chosen)
+    assert_node_matches("Resize", image, None, None, np.array([1, 3, 8, 4]), **chosen)
 
 
 def test_a_mode_that_cannot_be_honoured_is_refused_by_name():

@@ -85,6 +85,15 @@ def test_silero_matches_over_a_hundred_steps():
     assert chances.min() < 0.5 < chances.max()
 
 
+@pytest.mark.parametrize("name", ["dtln_stage1_f32", "gtcrn_stream_f32", "ultraface_rfb320_f32"])
+def test_budgets_and_threads_change_no_bit(name):
+    plain, small = Model(convert(path_of(name)).data), convert(path_of(name), ram="min").data
+    rng = np.random.default_rng(0)
+    inputs = [rng.random(info.shape, np.float32) for info in plain.inputs]
+    for actual, expected in zip(Model(small, 3).run(*inputs), plain.run(*inputs), strict=True):
+        np.testing.assert_array_equal(actual, expected)
+
+
 def test_silero_asks_only_for_its_length():
     with pytest.raises(ConversionError, match=r"each run: --shape input=1,SEQUENCE$"):
         convert(path_of("silero_vad_16k_f32"))
