@@ -18,18 +18,28 @@ PINF_INLINE float pinf_softmax_power(float exponent) {
     return pinf_choose(exponent < least, 0.0f, fraction * pinf_float_from((power + 127u) << 23));
 }
 
+/* Turns a float's bits into an integer of the same order, and back. A compiler vectorizes the
+ * maximum of integers, but not that of floats. */
+PINF_INLINE int32_t pinf_float_order(uint32_t bits) {
+    return (int32_t)(bits ^ ((0u - (bits >> 31)) >> 1));
+}
+
 /* `width` neighbouring lines, each less its largest. */
 PINF_INLINE void pinf_softmax_exponents(const float *input, float *output, size_t length,
                                         size_t stride, size_t width, float beta) {
+    int32_t orders[PINF_SOFTMAX_LINES];
     float largest[PINF_SOFTMAX_LINES];
     for (size_t x = 0; x < width; x++) {
-        largest[x] = beta * input[x];
+        orders[x] = INT32_MIN;
     }
-    for (size_t i = 1; i < length; i++) {
+    for (size_t i = 0; i < length; i++) {
         for (size_t x = 0; x < width; x++) {
-            const float value = beta * input[i * stride + x];
-            largest[x] = value > largest[x] ? value : largest[x];
+            const int32_t order = pinf_float_order(pinf_float_bits(beta * input[i * stride + x]));
+            orders[x] = order > orders[x] ? order : orders[x];
         }
+    }
+    for (size_t x = 0; x < width; x++) {
+        largest[x] = pinf_float_from((uint32_t)pinf_float_order((uint32_t)orders[x]));
     }
     PINF_ELEMENTWISE
     for (size_t i = 0; i < length; i++) {
