@@ -44,7 +44,7 @@ class Source:
     inputs: Sequence[int]
     outputs: Sequence[int]
     # Gives the `.pinf` for the inputs' new shapes; `None` where the model is one already.
-    convert: Callable[[Shapes], memoryview] | None = None
+    convert: Callable[[Shapes], bytes] | None = None
     signatures: Mapping[str, Ports] = field(default_factory=dict)
 
 
@@ -78,7 +78,7 @@ def _tflite_source(model: Path | bytes, shape_rules: Mapping[str, Any]) -> Sourc
     from ..converters import convert
     from ..converters.tflite_file import parse_tflite, read_tflite
 
-    def convert_for(shapes: Shapes) -> memoryview:
+    def convert_for(shapes: Shapes) -> bytes:
         if isinstance(model, Path):
             return convert(model, shape=shapes, custom_ops=shape_rules).data
         with tempfile.TemporaryDirectory() as folder:

@@ -161,6 +161,10 @@ class _Parser:
         type_name = schema.TYPE_NAMES.get(table.Type(), f"type {table.Type()}")
         dtype = schema.DTYPES.get(type_name, np.dtype(_STAND_INS.get(type_name, np.int8)))
         grid = _quantization(table.Quantization(), name, shape) if dtype.kind in "iu" else None
+        if grid and not all(
+            np.iinfo(dtype).min <= zero <= np.iinfo(dtype).max for zero in set(grid.zero_points)
+        ):
+            raise _Inconsistent(f"the zero point of {name!r} lies outside {dtype}")
         data = self._constant(table, name, shape, type_name, dtype)
         if grid and (is_negative := np.signbit(table.Quantization().ScaleAsNumpy())).any():
             data = _negate_channels(name, data, grid, is_negative)

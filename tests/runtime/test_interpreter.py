@@ -146,6 +146,6 @@ def test_an_unsupported_operator_is_reported_on_opening():
 
 
 def test_a_pinf_cannot_be_resized():
-    interpreter = Interpreter(model_content=bytes(convert(CLASSIFIER).data))
+    interpreter = Interpreter(model_content=convert(CLASSIFIER).data)
     with pytest.raises(InputError, match="fixed shapes"):
         interpreter.resize_tensor_input(0, [2, 28, 28, 1])

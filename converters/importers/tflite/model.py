@@ -41,6 +41,9 @@ def translate_file(
         is_bound = bool(options.shapes) or any(map(_symbolic_axes, main.inputs))
         raise ConversionError(_report(name, translation.problems.values(), is_bound))
     graph = _finish(translation.draft, inputs, outputs, [tensor.name for tensor in main.outputs])
+    read = {tensor for node in graph.nodes for tensor in node.inputs}
+    if not read.isdisjoint(translation.draft.variables.handles):
+        raise ConversionError(f"{name} is damaged: it computes with a variable's handle.")
     return replace(graph, notes=tuple(notes))
 
 

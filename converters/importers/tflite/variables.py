@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,6 +29,10 @@ class Variables:
         self._frozen: set[Tensor] = set()
         self.is_initializing = False
         self.assignments = 0
+
+    @property
+    def handles(self) -> Iterable[Tensor]:
+        return self._handles.values()
 
     def handle(self, operator: Operator) -> Tensor:
         key = _resource_key(operator)

@@ -190,6 +190,12 @@ def test_a_variable_that_nothing_assigns_is_a_constant():
     assert_matches(streaming_model(assigns=False), runs=2)
 
 
+def test_a_handle_is_no_value():
+    opening, resource = handle("window")
+    with pytest.raises(ConversionError, match="computes with a variable's handle"):
+        imported(model_of(opening, Operator("NEG", [resource], [tensor(dtype="int32")])))
+
+
 def branch(kind):
     source, result = tensor(4), tensor(4)
     return Subgraph([Operator(kind, [source], [result])], [source], [result])

@@ -130,3 +130,8 @@ def test_damage_anywhere_gives_a_graph_or_a_conversion_error():
         except ConversionError:
             refused += 1
     assert refused > len(content) // 5
+
+
+def test_a_zero_point_outside_the_type_is_refused():
+    with pytest.raises(ConversionError, match=r"zero point of .* lies outside int8"):
+        imported(single("RELU", [tensor(4, dtype="int8", scale=0.1, zero_point=128)]))
