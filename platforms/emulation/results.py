@@ -16,6 +16,8 @@ class Layer:
     macs: int
     # 0 where layers were not timed.
     instructions: int
+    # On RISC-V with vectors: each instruction counts for the registers of its widest operand.
+    weighted_instructions: int = 0
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class Emulation:
     code: tuple[Piece, ...]
     compiler: str
     flash_read_bytes: int = 0
+    weighted_instructions: int = 0
     elf: Path | None = None
     notes: tuple[str, ...] = ()
 
