@@ -11,6 +11,8 @@ from .target import FilterShape, Recipe, Target
 _TILE_PIXELS = 3
 _DEPTH_GROUP = 4
 _LANES = 4
+# Sub-byte weights are summed at the top of their bytes, which overflows from here on.
+_DEEPEST_NARROW = 1 << 17
 # Of a depthwise panel's table: biases, two factors for each lane, and the zero point.
 _TABLE_BYTES = 52
 # A depthwise strip is as wide as fits in this, but no narrower than `_LEAST_STRIP` outputs.
@@ -21,18 +23,19 @@ _LEAST_STRIP = 10
 @dataclass(frozen=True)
 class CortexM4(Target):
     def recipe(self, shape: FilterShape) -> Recipe:
-        if shape.element_bytes != 1:
+        if shape.element_bytes != 1 or (shape.weight_bits < 8 and shape.depth >= _DEEPEST_NARROW):
             return super().recipe(shape)
         if shape.depthwise:
             return _depthwise(shape)
-        if shape.pointwise and shape.pixels == 1 and not shape.weight_offset:
+        is_plain = shape.weight_bits == 8 and not shape.weight_offset
+        if is_plain and shape.pointwise and shape.pixels == 1:
             return Recipe(_LANES, _DEPTH_GROUP, 0, 1.27 * shape.macs + 22 * shape.outputs)
         return _convolution(shape)
 
 
 def _convolution(shape: FilterShape) -> Recipe:
     """Scratch holds a tile's patches as 16-bit values, and room to gather windows as bytes."""
-    depth = round_up(shape.depth, _DEPTH_GROUP)
+    depth = round_up(shape.depth, _DEPTH_GROUP * 8 // shape.weight_bits)
     pixels = min(shape.output_columns, _TILE_PIXELS) if shape.output_rows == 1 else _TILE_PIXELS
     whole_words = shape.columns.size * shape.input_channels % _DEPTH_GROUP == 0
     gathered = 0 if shape.pointwise else 1 if whole_words else pixels
@@ -40,6 +43,8 @@ def _convolution(shape: FilterShape) -> Recipe:
 
     widening = 22 + depth if shape.pointwise else 40 + 1.6 * depth + 15 * shape.rows.size
     each_output = 0.81 * depth + (30 if shape.weight_offset else 7.5)
+    if shape.weight_bits < 8:
+        each_output += 0.11 * depth + 3.5
     cycles = shape.pixels * (widening + shape.output_channels * each_output)
     # On average a firing ends with a short tile, which widens every weight for fewer pixels.
     short_tile = shape.output_channels * (0.2 * depth + 4) if shape.output_columns % 3 else 0

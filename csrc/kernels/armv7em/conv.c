@@ -12,6 +12,7 @@ struct convolution {
     tile tile;
     const pinf_call *call;
     const pinf_window *window;
+    tile_loop *const *loops;
     pinf_word *widened;
     uint8_t *gathered;
     uint32_t patch_room;
@@ -51,11 +52,11 @@ PINF_INLINE void widen_three(pinf_word *to, const uint8_t *first, const uint8_t 
 PINF_INLINE void widen_pixels(const convolution *state, uint32_t pixels) {
     const uint8_t *const *sources = state->sources;
     if (pixels == TILE_PIXELS) {
-        widen_three(state->widened, sources[0], sources[1], sources[2], state->tile.steps);
+        widen_three(state->widened, sources[0], sources[1], sources[2], state->tile.blocks);
         return;
     }
     for (uint32_t i = 0; i < pixels; i++) {
-        widen_one(state->widened + i, sources[i], state->tile.steps, pixels);
+        widen_one(state->widened + i, sources[i], state->tile.blocks, pixels);
     }
 }
 
@@ -105,13 +106,13 @@ PINF_NOINLINE void join_and_widen_runs(const convolution *state, size_t offset) 
         } while (next < end);
     }
     to = state->gathered;
-    widen_three(state->widened, to, to + room, to + 2 * room, state->tile.steps);
+    widen_three(state->widened, to, to + room, to + 2 * room, state->tile.blocks);
 }
 
 PINF_NOINLINE void gather_and_widen(const convolution *state, uint32_t pixels) {
     for (uint32_t i = 0; i < pixels; i++) {
         pinf_copy_patch(state->call, state->rows[i], state->columns[i], state->gathered);
-        widen_one(state->widened + i, state->gathered, state->tile.steps, pixels);
+        widen_one(state->widened + i, state->gathered, state->tile.blocks, pixels);
     }
 }
 
@@ -156,19 +157,18 @@ PINF_NOINLINE void multiply_last_lane(const convolution *state, tile_loop *loop,
 }
 
 static void multiply(convolution *state, uint32_t pixels) {
-    static tile_loop *const loops[TILE_PIXELS] = {rescale_1, rescale_2, rescale_3};
     if (state->channels % TILE_CHANNELS) {
-        multiply_last_lane(state, loops[pixels - 1], pixels);
+        multiply_last_lane(state, state->loops[pixels - 1], pixels);
     }
     if (state->channels >= TILE_CHANNELS) {
-        loops[pixels - 1](&state->tile, state->window->weights);
+        state->loops[pixels - 1](&state->tile, state->window->weights);
     }
 }
 
 /* The sum of a pixel's widened patch. Past its depth, stored weights cancel the correction. */
 static int32_t patch_sum(const convolution *state, uint32_t pixel, uint32_t pixels) {
     int32_t sum = 0;
-    for (uint32_t i = 0; i < 2 * state->tile.steps; i++) {
+    for (uint32_t i = 0; i < 2 * state->tile.blocks; i++) {
         sum = pinf_smlad(state->widened[i * pixels + pixel], 0x00010001, sum);
     }
     return sum;
@@ -176,24 +176,24 @@ static int32_t patch_sum(const convolution *state, uint32_t pixel, uint32_t pixe
 
 /* For weights with a zero point, and for large scales: the loops only sum. */
 static void multiply_in_general(convolution *state, uint32_t pixels) {
-    static tile_loop *const loops[TILE_PIXELS] = {sum_1, sum_2, sum_3};
     enum { BLOCK = 8 };
     const pinf_integer_filter *filter = state->call->params;
     const uint32_t panel_bytes = state->call->op->panel_bytes;
     const int32_t zero = filter->output_zero_point;
+    const uint32_t weight_zero = (uint32_t)filter->weight_zero_point;
     int32_t sums[TILE_PIXELS][BLOCK];
     uint32_t excess[TILE_PIXELS];
     tile block = state->tile;
     for (uint32_t i = 0; i < pixels; i++) {
         block.outputs[i] = sums[i];
-        excess[i] = (uint32_t)patch_sum(state, i, pixels) * (uint32_t)filter->weight_zero_point;
+        excess[i] = weight_zero ? weight_zero * (uint32_t)patch_sum(state, i, pixels) : 0;
     }
     block.panels_end = state->window->weights;
     for (uint32_t done = 0; done < state->channels; done += BLOCK) {
         uint32_t count = pinf_min(state->channels - done, BLOCK);
         const uint8_t *panels = block.panels_end;
         block.panels_end += (count + 1) / TILE_CHANNELS * panel_bytes;
-        loops[pixels - 1](&block, panels);
+        state->loops[pixels - 1](&block, panels);
         for (uint32_t c = 0; c < count; c++) {
             const int32_t *header = (const void *)(panels + c / TILE_CHANNELS * panel_bytes);
             int32_t multiplier = header[TILE_CHANNELS + c % TILE_CHANNELS];
@@ -239,29 +239,31 @@ PINF_INLINE void walk(convolution *state, multiplication *multiply_tile, bool po
     }
 }
 
-static int convolve(const pinf_call *call, const pinf_window *window,
-                    multiplication *multiply_tile) {
+static int convolve(const pinf_call *call, const pinf_window *window, multiplication *multiply_tile,
+                    tile_loop *const *loops) {
     const pinf_integer_filter *filter = call->params;
     const pinf_operator *op = call->op;
     const bool pointwise = pinf_is_pointwise(call);
     uint32_t depth = pinf_depth(&filter->geometry);
-    uint32_t steps = (depth + DEPTH_GROUP - 1) / DEPTH_GROUP;
+    uint32_t steps = (depth + pinf_packed_group(op) - 1) / pinf_packed_group(op);
+    uint32_t blocks = steps * pinf_packed_group(op) / DEPTH_GROUP;
     uint32_t pixels = op->rows == 1 ? pinf_min(op->columns, TILE_PIXELS) : TILE_PIXELS;
-    uint32_t widened_bytes = pixels * 2 * DEPTH_GROUP * steps;
+    uint32_t widened_bytes = pixels * 2 * DEPTH_GROUP * blocks;
     uint32_t gathered = pointwise ? 0 : has_whole_words(&filter->geometry) ? 1 : pixels;
     convolution state;
     state.patch_room = pinf_patch_room(depth);
     if (op->scratch_bytes < widened_bytes + gathered * state.patch_room) {
         return PINF_ERROR_MALFORMED;
     }
+    state.loops = loops;
     state.call = call;
     state.window = window;
     state.tile.patches = state.widened = (void *)window->scratch;
     state.gathered = window->scratch + widened_bytes;
     state.channels = window->channel_end - window->channel_begin;
     state.tile.panels_end = window->weights + state.channels / TILE_CHANNELS * op->panel_bytes;
-    state.tile.odd_steps = (steps - 1) % 8;
-    state.tile.steps = steps;
+    state.tile.odd_steps = (steps - (op->weight_bits == 8)) % op->weight_bits;
+    state.tile.blocks = blocks;
     state.tile.scales_back = op->panel_bytes - TILE_CHANNELS * (uint32_t)sizeof(int32_t);
     state.tile.has_negatives = filter->low < filter->output_zero_point;
     state.tile.zero_point = filter->output_zero_point;
@@ -274,9 +276,18 @@ static int convolve(const pinf_call *call, const pinf_window *window,
 }
 
 int pinf_conv_i8_2x3_dsp(const pinf_call *call, const pinf_window *window) {
-    return convolve(call, window, multiply);
+    return convolve(call, window, multiply, rescaling_8);
 }
 
 int pinf_conv_i8_general_dsp(const pinf_call *call, const pinf_window *window) {
-    return convolve(call, window, multiply_in_general);
+    return convolve(call, window, multiply_in_general, summing_8);
+}
+
+int pinf_conv_i8_narrow_dsp(const pinf_call *call, const pinf_window *window) {
+    return convolve(call, window, multiply, call->op->weight_bits == 4 ? rescaling_4 : rescaling_2);
+}
+
+int pinf_conv_i8_narrow_general_dsp(const pinf_call *call, const pinf_window *window) {
+    return convolve(call, window, multiply_in_general,
+                    call->op->weight_bits == 4 ? summing_4 : summing_2);
 }

@@ -4,7 +4,7 @@
  * sums of all the outputs that it belongs to, so nothing is moved between registers. A row of
  * padding gets zero weights, and its products go into the bias. */
 #include "../filter.h"
-#include "../scalar/requantize.h"
+#include "arithmetic.h"
 
 enum { LANES = 4, PANEL_WORDS = 3 * LANES + 9 };
 
@@ -16,7 +16,7 @@ typedef struct {
     size_t channels;
     int32_t fill;
     bool pads_top, pads_bottom, pads_left, pads_right;
-    pinf_bounds bounds;
+    pinf_limits range;
 } row_job;
 
 typedef struct {
@@ -24,13 +24,13 @@ typedef struct {
 } column;
 
 PINF_INLINE uint32_t add_column(uint32_t sum, column values, column weights) {
-    sum += (uint32_t)(values.top * weights.top);
-    PINF_KEEP_ORDER(sum);
-    sum += (uint32_t)(values.middle * weights.middle);
-    PINF_KEEP_ORDER(sum);
-    sum += (uint32_t)(values.bottom * weights.bottom);
-    PINF_KEEP_ORDER(sum);
-    return sum;
+    uint32_t result, product;
+    __asm__ volatile("mul %0, %3, %6\n mul %1, %4, %7\n add %0, %0, %2\n add %0, %0, %1\n"
+                     "mul %1, %5, %8\n add %0, %0, %1"
+                     : "=&r"(result), "=&r"(product)
+                     : "r"(sum), "r"(values.top), "r"(values.middle), "r"(values.bottom),
+                       "r"(weights.top), "r"(weights.middle), "r"(weights.bottom));
+    return result;
 }
 
 PINF_INLINE column load_column(const int8_t *const *rows, ptrdiff_t offset) {
@@ -38,12 +38,14 @@ PINF_INLINE column load_column(const int8_t *const *rows, ptrdiff_t offset) {
 }
 
 PINF_INLINE column next_column(const int8_t **rows, size_t step) {
-    rows[0] += step, rows[1] += step, rows[2] += step;
+    __asm__ volatile("add %0, %0, %3\n add %1, %1, %3\n add %2, %2, %3"
+                     : "+&r"(rows[0]), "+&r"(rows[1]), "+&r"(rows[2])
+                     : "r"(step));
     return load_column(rows, 0);
 }
 
 PINF_INLINE void filter_channel(const row_job *job, const int32_t *header, const int8_t *stored,
-                                uint32_t channel, uint32_t stride) {
+                                uint32_t channel, uint32_t stride, bool rectifies) {
     column left = {stored[0], stored[3 * LANES], stored[6 * LANES]};
     column centre = {stored[LANES], stored[4 * LANES], stored[7 * LANES]};
     column right = {stored[2 * LANES], stored[5 * LANES], stored[8 * LANES]};
@@ -65,13 +67,14 @@ PINF_INLINE void filter_channel(const row_job *job, const int32_t *header, const
     column values = load_column(rows, 0);
     sum = add_column(sum, values, centre);
 
-    const pinf_scaler scaler = pinf_shrinking_scaler(header[LANES], header[2 * LANES]);
-    const pinf_bounds bounds = job->bounds;
+    const int32_t multiplier = header[LANES], shift = header[2 * LANES];
+    const pinf_limits range = job->range;
     int8_t *output = job->output + channel, *last = output + job->output_span;
     for (; output != last; output += step) {
         uint32_t following = stride == 1 ? add_column(bias, values, left) : bias;
         values = next_column(rows, step);
-        *output = pinf_requantize((int32_t)add_column(sum, values, right), &scaler, &bounds);
+        sum = add_column(sum, values, right);
+        *output = (int8_t)pinf_finish_sum(sum, multiplier, shift, range, rectifies);
         if (stride == 2) {
             following = add_column(following, values, left);
             values = next_column(rows, step);
@@ -80,27 +83,35 @@ PINF_INLINE void filter_channel(const row_job *job, const int32_t *header, const
     }
     sum = job->pads_right ? sum + (uint32_t)(job->fill * (right.top + right.middle + right.bottom))
                           : add_column(sum, next_column(rows, step), right);
-    *output = pinf_requantize((int32_t)sum, &scaler, &bounds);
+    *output = (int8_t)pinf_finish_sum(sum, multiplier, shift, range, rectifies);
 }
 
-PINF_INLINE void filter_row(const row_job *job, const pinf_window *window, uint32_t stride) {
+PINF_INLINE void filter_row(const row_job *job, const pinf_window *window, uint32_t stride,
+                            bool rectifies) {
     const int32_t *panel = (const void *)window->weights;
     for (uint32_t c = window->channel_begin; c < window->channel_end;) {
         uint32_t lane = c % LANES;
-        filter_channel(job, panel + lane, (const int8_t *)(panel + 3 * LANES) + lane, c, stride);
+        filter_channel(job, panel + lane, (const int8_t *)(panel + 3 * LANES) + lane, c, stride,
+                       rectifies);
         if (++c % LANES == 0) {
             panel += PANEL_WORDS;
         }
     }
 }
 
-PINF_NOINLINE void filter_row_by_1(const row_job *job, const pinf_window *window) {
-    filter_row(job, window, 1);
-}
+typedef void row_filter(const row_job *job, const pinf_window *window);
 
-PINF_NOINLINE void filter_row_by_2(const row_job *job, const pinf_window *window) {
-    filter_row(job, window, 2);
-}
+#define DEFINE_ROW_FILTER(name, stride, rectifies)                                                 \
+    static void name(const row_job *job, const pinf_window *window) {                              \
+        filter_row(job, window, stride, rectifies);                                                \
+    }
+DEFINE_ROW_FILTER(signed_by_1, 1, false)
+DEFINE_ROW_FILTER(signed_by_2, 2, false)
+DEFINE_ROW_FILTER(rectified_by_1, 1, true)
+DEFINE_ROW_FILTER(rectified_by_2, 2, true)
+
+static row_filter *const row_filters[2][2] = {{signed_by_1, signed_by_2},
+                                              {rectified_by_1, rectified_by_2}};
 
 int pinf_depthwise_i8_3x3_rv32(const pinf_call *call, const pinf_window *window) {
     const pinf_integer_filter *filter = call->params;
@@ -113,7 +124,7 @@ int pinf_depthwise_i8_3x3_rv32(const pinf_call *call, const pinf_window *window)
     job.fill = filter->input_zero_point;
     job.pads_left = middle == 0;
     job.pads_right = reach >= geometry->input_columns;
-    job.bounds = pinf_bounds_of(filter->output_zero_point, filter->low, filter->high);
+    job.range = pinf_limits_of(filter);
     for (uint32_t y = window->row_begin; y < window->row_end; y++) {
         const uint8_t *top = pinf_tap_row(call->operands, geometry, y, 0);
         const uint8_t *centre = pinf_tap_row(call->operands, geometry, y, 1);
@@ -125,7 +136,7 @@ int pinf_depthwise_i8_3x3_rv32(const pinf_call *call, const pinf_window *window)
         job.inputs[2] = (const int8_t *)(bottom ? bottom : centre) + middle * job.channels;
         job.output =
             (int8_t *)pinf_row(&call->operands[1], y) + window->column_begin * job.channels;
-        (geometry->columns.stride == 1 ? filter_row_by_1 : filter_row_by_2)(&job, window);
+        row_filters[pinf_rectifies(filter)][geometry->columns.stride - 1](&job, window);
     }
-    return pinf_finish_filter(call, window);
+    return PINF_OK;
 }

@@ -56,20 +56,23 @@ PINF_INLINE uint32_t pinf_rounded_top(uint32_t a, uint32_t b, bool down) {
 #endif
 }
 
+PINF_INLINE uint32_t pinf_scale_magnitude(uint32_t magnitude, const pinf_scaler *scaler, bool down,
+                                          uint32_t most) {
+    uint32_t top = pinf_rounded_top(magnitude, scaler->doubled, down);
+    return pinf_min((top + scaler->half) >> (scaler->right & 31), most);
+}
+
 PINF_INLINE int8_t pinf_requantize(int32_t sum, const pinf_scaler *scaler,
                                    const pinf_bounds *bounds) {
-    uint32_t value = (uint32_t)sum << scaler->left;
+    uint32_t value = (uint32_t)sum << scaler->left, result = (uint32_t)bounds->zero;
     if ((int32_t)value >= 0) {
-        uint32_t top = pinf_rounded_top(value, scaler->doubled, false);
-        uint32_t steps = pinf_min((top + scaler->half) >> (scaler->right & 31), bounds->above);
-        return (int8_t)(bounds->zero + (int32_t)steps);
+        result += pinf_scale_magnitude(value, scaler, false, bounds->above);
+    } else if (bounds->below) {
+        result -= pinf_scale_magnitude(0 - value, scaler, true, bounds->below);
     }
-    if (!bounds->below) {
-        return (int8_t)bounds->zero;
-    }
-    uint32_t top = pinf_rounded_top(0 - value, scaler->doubled, true);
-    uint32_t steps = pinf_min((top + scaler->half) >> (scaler->right & 31), bounds->below);
-    return (int8_t)(bounds->zero - (int32_t)steps);
+    /* Else each branch would extend the sign of its own byte. */
+    PINF_KEEP_ORDER(result);
+    return (int8_t)result;
 }
 
 PINF_INLINE void pinf_clamp_run(int8_t *values, uint32_t count, int32_t low, int32_t high) {
