@@ -10,12 +10,27 @@ from ..processors import CORTEX_M0, CORTEX_M4, CORTEX_M55, RV32, Processor
 
 KIB = 1024
 MIB = 1024 * KIB
+# In an exported folder.
+FLASH_IMAGE = Path("board/flash.img")
 
 
 @dataclass(frozen=True)
 class Memory:
     origin: int
     size: int
+
+
+@dataclass(frozen=True)
+class SerialFlash:
+    """NOR flash for streamed weights."""
+
+    chip_bytes: int
+    # What the driver's three address bytes reach.
+    readable_bytes: int = 16 * MIB
+
+    def image(self, data: bytes | memoryview) -> bytes:
+        """QEMU wants the whole chip."""
+        return bytes(data).ljust(self.chip_bytes, b"\xff")
 
 
 @dataclass(frozen=True)
@@ -46,14 +61,43 @@ class Board:
     drivers: tuple[str, ...]
     # For constants, where code memory is small.
     data_rom: Memory | None = None
-    # Serial NOR flash that is not memory-mapped, for streamed weights.
-    flash_bytes: int = 0
+    flash: SerialFlash | None = None
     least_stack: int = 1280
+    # Where QEMU lets the chip's memories grow: the properties that size them.
+    size_properties: tuple[str, ...] = ()
 
     @property
     def files(self) -> list[Path]:
         names = ("board.h", "start.c", "console.c", self.processor.family.start_up, *self.drivers)
         return [Path(__file__).parent / name for name in names]
+
+    def qemu_command(self, elf: str, with_flash: bool = False) -> list[str]:
+        """To run in the firmware's folder."""
+        machine = self.machine
+        drive = f"file={FLASH_IMAGE.as_posix()},if=mtd,format=raw"
+        return [
+            machine.program,
+            *machine.arguments,
+            *("-display", "none", "-monitor", "none", "-serial", "none"),
+            *("-chardev", "stdio,id=console"),
+            *("-semihosting-config", "enable=on,target=native,chardev=console"),
+            *("-icount", f"shift={machine.icount_shift},align=off,sleep=off"),
+            *(("-drive", drive) if with_flash else ()),
+            *(machine.image_option, elf),
+        ]
+
+    def enlarged(self) -> Board:
+        """The same core with more memory than the real chip has, to test and count kernels."""
+        if not self.size_properties:
+            return self
+        size = 4 * MIB
+        options = [word for name in self.size_properties for word in ("-global", f"{name}={size}")]
+        return replace(
+            self,
+            machine=replace(self.machine, arguments=(*self.machine.arguments, *options)),
+            rom=Memory(self.rom.origin, size),
+            ram=Memory(self.ram.origin, size),
+        )
 
     def with_ram(self, size: int) -> Board:
         """The board as if it had less RAM."""
@@ -80,6 +124,7 @@ _BOARDS = (
         rom=Memory(0, 256 * KIB),
         ram=Memory(0x20000000, 16 * KIB),
         drivers=("microbit.c",),
+        size_properties=("nrf51-soc.flash-size", "nrf51-soc.sram-size"),
     ),
     Board(
         "mps2-an386",
@@ -105,6 +150,25 @@ _BOARDS = (
         rom=Memory(0x80000000, 64 * MIB),
         ram=Memory(0x84000000, 32 * MIB),
         drivers=(),
+    ),
+    # It boots from its 768 KiB of SRAM, of which the lower part stands in for ROM.
+    Board(
+        "ast1030-evb",
+        CORTEX_M4,
+        _arm("ast1030-evb,fmc-model=w25q256", 20),
+        rom=Memory(0, 512 * KIB),
+        ram=Memory(0x80000, 256 * KIB),
+        drivers=("ast1030.c",),
+        flash=SerialFlash(32 * MIB),
+    ),
+    Board(
+        "sifive-u",
+        RV32,
+        _riscv("-M", "sifive_u", image_option="-bios"),
+        rom=Memory(0x80000000, 64 * MIB),
+        ram=Memory(0x84000000, 32 * MIB),
+        drivers=("sifive_u.c",),
+        flash=SerialFlash(32 * MIB),
     ),
 )
 BOARDS = {board.name: board for board in _BOARDS}

@@ -1,5 +1,5 @@
-/* What firmware needs of a board. The console and board_exit use semihosting, so they need QEMU or
- * a debug probe. */
+/* What firmware needs of a board. The console, files and board_exit use semihosting, so they need
+ * QEMU or a debug probe. */
 #ifndef BOARD_H
 #define BOARD_H
 
@@ -13,6 +13,12 @@ extern "C" {
 void board_print(const char *text);
 void board_print_number(int32_t number);
 void board_print_hex(const void *data, size_t bytes);
+
+/* A file on the host, to stand in for a sensor. board_open gives -1 if there is none, and
+ * board_read the bytes that it read. */
+int board_open(const char *path);
+size_t board_read(int file, void *destination, size_t bytes);
+
 void board_exit(int status) __attribute__((noreturn));
 
 /* A counter that runs from reset, and wraps. */

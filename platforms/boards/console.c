@@ -1,7 +1,10 @@
-/* Text and exit, through semihosting. */
+/* Text, files and exit, through semihosting. */
+#include <string.h>
+
 #include "board.h"
 
-enum { WRITE_STRING = 0x04, EXIT_WITH_STATUS = 0x20, APPLICATION_EXIT = 0x20026 };
+enum { OPEN = 0x01, WRITE_STRING = 0x04, READ = 0x06, EXIT_WITH_STATUS = 0x20 };
+enum { READ_BINARY = 1, APPLICATION_EXIT = 0x20026 };
 
 void board_print(const char *text) {
     board_semihost(WRITE_STRING, text);
@@ -34,6 +37,17 @@ void board_print_hex(const void *data, size_t bytes) {
         text[length] = '\0';
         board_print(text);
     }
+}
+
+int board_open(const char *path) {
+    const uintptr_t request[] = {(uintptr_t)path, READ_BINARY, strlen(path)};
+    return (int)board_semihost(OPEN, request);
+}
+
+size_t board_read(int file, void *destination, size_t bytes) {
+    const uintptr_t request[] = {(uintptr_t)file, (uintptr_t)destination, bytes};
+    size_t unread = board_semihost(READ, request);
+    return unread <= bytes ? bytes - unread : 0;
 }
 
 void board_exit(int status) {

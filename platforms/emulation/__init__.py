@@ -2,17 +2,24 @@
 
 from __future__ import annotations
 
+import os
 import tempfile
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from ...runtime.tensors import Array
 from ..boards import Board, find_board
-from ..export.contents import runtime_contents, write_contents
+from ..errors import FirmwareError
+from ..export.contents import Contents, copies, runtime_contents, write_contents
 from ..export.exported_model import ExportedModel, ModelSource
+from ..export.fit import check_fit
+from ..export.folder import check_folder, publish
 from ..processors import CompilerName
 from ..toolchain import Toolchain
 from .bare_metal import Bench, Job
+from .firmware import ELF
+from .qemu import require_qemu
 from .results import Emulation, Layer
 
 __all__ = ["Emulation", "Layer", "emulate"]
@@ -23,14 +30,43 @@ def emulate(
     *runs: Sequence[Array],
     board: str | Board,
     compiler: CompilerName | None = None,
-    keep: str | Path | None = None,
+    keep: str | os.PathLike[str] | None = None,
+    custom_sources: Sequence[str | os.PathLike[str]] = (),
     flags: Sequence[str] = (),
 ) -> Emulation:
-    """Each of `runs` is the inputs of one inference. `flags` go to the compiler."""
+    """Each of `runs` is the inputs of one inference; state carries over from one to the next.
+
+    `keep` is a folder for the firmware and its sources. `custom_sources` are C files and headers
+    that define `run_custom_operator`. `flags` go to the compiler.
+    """
     board = find_board(board)
     model = ExportedModel(source, processor=board.processor)
+    check_fit(model, board)
+    if keep is not None:
+        check_folder(Path(keep))
     bench = Bench(board, Toolchain(board.processor, compiler), profile=True, flags=flags)
+    require_qemu(board)
+    contents = runtime_contents({model.name: model.table}) | _custom_contents(model, custom_sources)
     with tempfile.TemporaryDirectory(prefix="picoinfer-") as temporary:
-        folder = Path(keep or temporary)
-        write_contents(folder, runtime_contents({model.name: model.table}))
-        return bench.measure(folder, model.name, [Job(model, runs)])[0]
+        folder = Path(temporary)
+        write_contents(folder, contents)
+        try:
+            (result,) = bench.measure(folder, model.name, [Job(model, runs)])
+        finally:
+            # Firmware that fails is the most worth keeping.
+            if keep is not None and (folder / ELF).exists():
+                files = (path for path in folder.rglob("*") if path.is_file())
+                publish(Path(keep), {path.relative_to(folder): path.read_bytes() for path in files})
+    return result if keep is None else replace(result, elf=Path(keep).resolve() / ELF)
+
+
+def _custom_contents(model: ExportedModel, sources: Sequence[str | os.PathLike[str]]) -> Contents:
+    if model.has_custom_operators and not sources:
+        raise FirmwareError(
+            f"{model.file.name} has custom operators. "
+            "Give --custom-source a C file that defines run_custom_operator."
+        )
+    try:
+        return copies(map(Path, sources), "custom")
+    except OSError as error:
+        raise FirmwareError(f"{error.filename} cannot be read: {error.strerror}.") from None

@@ -3,22 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from ...runtime import InputError
 from ...runtime.tensors import Array, conform
-from ..boards import Board
+from ..boards import FLASH_IMAGE, Board
 from ..errors import FirmwareError
-from ..export.contents import Contents, board_contents, copies, write_contents
+from ..export.contents import Contents, board_contents, copies, runtime_definitions, write_contents
 from ..export.exported_model import ExportedModel
 from ..export.rendering import render
 from ..toolchain import Toolchain
 from .firmware import LINK_MAP, build_firmware
 from .link_map import Piece, read_link_map
-from .qemu import Session, run_firmware
+from .qemu import run_firmware
 from .results import Emulation, Layer
 from .transcript import Transcript, read_transcripts
 
@@ -30,8 +30,6 @@ class Job:
     model: ExportedModel
     # The inputs of each run. State carries over from one to the next.
     runs: Sequence[Sequence[Array]]
-    # The C array that holds the model, if the firmware has one.
-    symbol: str | None = None
 
     def input_bytes(self) -> bytes:
         wanted = self.model.file.inputs
@@ -43,7 +41,6 @@ class Job:
 
 @dataclass(frozen=True)
 class _PlacedJob:
-    symbol: str | None
     model_offset: int
     model_bytes: int
     inputs_offset: int
@@ -61,17 +58,34 @@ class Bench:
 
     def measure(self, folder: Path, name: str, jobs: Sequence[Job]) -> list[Emulation]:
         """`folder` holds the runtime, and a kernel table for `name`."""
-        write_contents(folder, board_contents(self.board) | self._harness(name, jobs))
-        elf = build_firmware(folder, self.board, self.toolchain, self.flags)
+        write_contents(folder, board_contents(self.board))
+        streamed = next((job.model for job in jobs if job.model.streams_weights), None)
+        if streamed and self.board.flash:
+            write_contents(folder, {FLASH_IMAGE: self.board.flash.image(streamed.file.data)})
+        # Layers are timed in a firmware of their own, so that the whole pays nothing for it.
+        first_runs = [replace(job, runs=job.runs[:1]) for job in jobs]
+        profiles = self._run(folder, name, first_runs, profile=True) if self.profile else []
+        transcripts = self._run(folder, name, jobs, profile=False)
+        for transcript, profile in zip(transcripts, profiles, strict=False):
+            transcript.firings = profile.firings
         pieces = read_link_map(folder / LINK_MAP)
-        session = run_firmware(self.board, elf)
-        transcripts = read_transcripts(session.console, pieces)
-        transcripts += [Transcript()] * (len(jobs) - len(transcripts))
-        for job, transcript in zip(jobs, transcripts, strict=True):
-            self._check(job, transcript, session)
         return [self._result(*pair, pieces) for pair in zip(jobs, transcripts, strict=True)]
 
-    def _harness(self, name: str, jobs: Sequence[Job]) -> Contents:
+    def _run(self, folder: Path, name: str, jobs: Sequence[Job], profile: bool) -> list[Transcript]:
+        write_contents(folder, self._harness(name, jobs, profile))
+        definitions = [f"-D{name}" for name in runtime_definitions(job.model for job in jobs)]
+        elf = build_firmware(folder, self.board, self.toolchain, [*definitions, *self.flags])
+        console = run_firmware(self.board, elf, count_flash=not profile)
+        transcripts = read_transcripts(console, read_link_map(folder / LINK_MAP))
+        transcripts += [Transcript()] * (len(jobs) - len(transcripts))
+        for job, transcript in zip(jobs, transcripts, strict=True):
+            if transcript.failure or not transcript.finished:
+                complaints = [line for line in console if line.startswith("qemu")]
+                cause = transcript.failure or f"QEMU stopped early ({'; '.join(complaints[-2:])})"
+                raise FirmwareError(f"{job.model.file.name} failed on {self.board.name}: {cause}.")
+        return transcripts
+
+    def _harness(self, name: str, jobs: Sequence[Job], profile: bool) -> Contents:
         data = bytearray()
 
         def place(content: bytes | memoryview) -> int:
@@ -81,8 +95,7 @@ class Bench:
 
         placed = [
             _PlacedJob(
-                job.symbol,
-                0 if job.symbol else place(job.model.rom_data),
+                place(job.model.rom_data),
                 len(job.model.rom_data),
                 place(job.input_bytes()),
                 len(job.runs),
@@ -94,7 +107,7 @@ class Bench:
             "measure_plan.c",
             name=name,
             jobs=placed,
-            profile=self.profile,
+            profile=profile,
             arena_bytes=max(model.header.ram_bytes for model in models),
             fast_bytes=max(model.header.fast_bytes for model in models),
             custom=any(model.has_custom_operators for model in models),
@@ -102,12 +115,6 @@ class Bench:
         )
         contents = copies(Path(__file__).parent.glob("measure.[ch]"))
         return contents | {Path("measure_plan.c"): plan, Path("measure_data.bin"): bytes(data)}
-
-    def _check(self, job: Job, transcript: Transcript, session: Session) -> None:
-        if transcript.failure or not transcript.finished:
-            said = session.errors.strip().partition("\n")[0] or f"status {session.status}"
-            cause = transcript.failure or f"QEMU stopped early ({said})"
-            raise FirmwareError(f"{job.model.file.name} failed on {self.board.name}: {cause}.")
 
     def _result(self, job: Job, transcript: Transcript, pieces: Sequence[Piece]) -> Emulation:
         model, machine = job.model, self.board.machine
@@ -126,9 +133,10 @@ class Bench:
             runs=runs,
             instructions=transcript.instructions(machine),
             layers=tuple(Layer(item.name, kernel, item.macs, n) for item, kernel, n in layers),
-            ram_bytes=model.header.ram_bytes + model.header.fast_bytes,
+            ram_bytes=model.ram_bytes,
             stack_bytes=transcript.stack_bytes,
             code=tuple(code),
             compiler=self.toolchain.compiler,
+            flash_read_bytes=transcript.flash_read_bytes,
             notes=tuple(model.notes),
         )

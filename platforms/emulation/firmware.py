@@ -21,7 +21,7 @@ def build_firmware(
     sources = sorted(path.relative_to(folder) for path in folder.rglob("*.c"))
     sources = [path for path in sources if path.parts[0] != "build"]
     includes = ("-I.", "-Ipicoinfer/include")
-    objects = toolchain.compile(folder, sources, ("-DPINF_NO_THREADS", *includes, *flags))
+    objects = toolchain.compile(folder, sources, (*includes, *flags))
     try:
         toolchain.link(folder, objects, ("-Tboard/board.ld", f"-Wl,-Map={LINK_MAP}", "-o", ELF))
     except FirmwareError as error:

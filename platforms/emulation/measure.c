@@ -117,10 +117,7 @@ static int profile(void) {
     fill_inputs();
     config.observe = observe;
     resumed = board_ticks();
-    int status = pinf_run(instance);
-    config.observe = NULL;
-    pinf_reset(instance);
-    return status;
+    return pinf_run(instance);
 }
 
 /* Filled, so that a result which depends on unwritten memory differs from the host's. */
@@ -181,11 +178,8 @@ int main(void) {
         board_print("model\n");
         inputs = job->inputs;
         int status = start(job);
-        if (status == PINF_OK && measure.profile) {
-            status = profile();
-        }
         for (uint32_t run = 0; status == PINF_OK && run < job->runs; run++) {
-            status = run_once();
+            status = measure.profile ? profile() : run_once();
         }
         if (!guards_hold(config.arena, config.arena_bytes) ||
             !guards_hold(config.fast_ram, config.fast_ram_bytes)) {

@@ -16,7 +16,7 @@ typedef struct {
 typedef struct {
     const measure_job *jobs;
     uint32_t job_count;
-    /* Nonzero to run once more, first, and time each layer. */
+    /* Nonzero to time each layer instead of the whole. */
     uint32_t profile;
     /* Its arena and fast RAM have room for any job, and a guard at each end. */
     pinf_config config;

@@ -15,7 +15,7 @@ _COUNTER_PERIOD = 1 << 32
 
 @dataclass
 class Transcript:
-    """Of one model."""
+    """Of one model. `flash` lines come from QEMU's trace, the rest from the firmware."""
 
     kernels: list[str] = field(default_factory=list)
     # Each firing's ticks and operator.
@@ -23,6 +23,8 @@ class Transcript:
     ticks: list[int] = field(default_factory=list)
     outputs: list[bytes] = field(default_factory=list)
     stack_bytes: int = 0
+    # Of the first run.
+    flash_read_bytes: int = 0
     finished: bool = False
     failure: str | None = None
 
@@ -45,6 +47,8 @@ class Transcript:
         match key:
             case "kernel":
                 self.kernels.append(value)
+            case "flash" if self.kernels and not self.ticks:
+                self.flash_read_bytes += int(value)
             case "firing":
                 self.firings.append(struct.unpack("<II", bytes.fromhex(value)))
             case "ticks":
@@ -68,9 +72,9 @@ class Transcript:
         self.failure = self.failure or cause
 
 
-def read_transcripts(console: str, pieces: Sequence[Piece]) -> list[Transcript]:
+def read_transcripts(console: Sequence[str], pieces: Sequence[Piece]) -> list[Transcript]:
     transcripts: list[Transcript] = []
-    for line in console.splitlines():
+    for line in console:
         key, _, value = line.partition(" ")
         if key == "model":
             transcripts.append(Transcript())

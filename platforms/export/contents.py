@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from ..boards import Board
+from .exported_model import ExportedModel
 from .kernels import KernelTable
 from .rendering import render
 from .sources import runtime_files
@@ -20,6 +21,12 @@ def runtime_contents(tables: Mapping[str, KernelTable]) -> Contents:
     for name, table in tables.items():
         contents[Path(f"{name}_kernels.c")] = render("kernel_table.c", name=name, table=table)
     return contents
+
+
+def runtime_definitions(models: Iterable[ExportedModel]) -> list[str]:
+    """Macros that drop the parts of the core that these models do not use."""
+    streaming = any(model.streams_weights for model in models)
+    return ["PINF_NO_THREADS"] if streaming else ["PINF_NO_THREADS", "PINF_NO_STREAMING"]
 
 
 def board_contents(board: Board) -> Contents:

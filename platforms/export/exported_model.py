@@ -22,7 +22,7 @@ ModelSource = str | os.PathLike[str] | bytes | memoryview
 
 # These would clash with the runtime's, the board's or the C library's files or names.
 _TAKEN_NAMES = re.compile(
-    r"pinf(_.*)?|picoinfer|board|main|measure|string|std[a-z]+|math|float|limits|time|features"
+    r"pinf(_.*)?|picoinfer|runtime|board|main|measure|string|std[a-z]+|math|float|limits|time|features"
 )
 
 
@@ -72,6 +72,10 @@ class ExportedModel:
         self.outputs = [ExportedPort(info) for info in file.outputs]
 
     @property
+    def ram_bytes(self) -> int:
+        return self.header.ram_bytes + self.header.fast_bytes
+
+    @property
     def streams_input(self) -> bool:
         return any(port.row_bytes for port in self.inputs)
 
@@ -82,6 +86,21 @@ class ExportedModel:
     @property
     def has_custom_operators(self) -> bool:
         return any(kernel.operation == "custom" for kernel in self.kernels)
+
+    @property
+    def callbacks(self) -> list[str]:
+        """The members of `pinf_config` that the application must provide."""
+        needed = {
+            "read_rows": self.streams_input,
+            "custom": self.has_custom_operators,
+            "read_start": self.streams_weights,
+            "read_wait": self.streams_weights,
+        }
+        return [member for member, is_needed in needed.items() if is_needed]
+
+    @property
+    def config_members(self) -> list[str]:
+        return ["arena", *(["fast_ram"] if self.header.fast_bytes else []), *self.callbacks]
 
     @property
     def rom_data(self) -> memoryview:

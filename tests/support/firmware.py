@@ -1,14 +1,14 @@
 """Running many small models in one firmware, for the kernel sweeps."""
 
+import subprocess
 import tempfile
-from dataclasses import replace
 from pathlib import Path
 
 from graphs import assert_same, compiled, random_array
 from requirements import require_tools
 
 from picoinfer.graph import Reference
-from picoinfer.platforms.boards import MIB, Memory, find_board
+from picoinfer.platforms.boards import find_board
 from picoinfer.platforms.emulation.bare_metal import Bench, Job
 from picoinfer.platforms.export.contents import runtime_contents, write_contents
 from picoinfer.platforms.export.exported_model import ExportedModel
@@ -31,27 +31,13 @@ def require_board(name, compiler=None):
     return board
 
 
-def _roomy(board):
-    """QEMU can give the micro:bit more memory; its core still traps unaligned access."""
-    if board.name != "microbit":
-        return board
-    sizes = [f"nrf51-soc.{memory}-size={4 * MIB}" for memory in ("sram", "flash")]
-    arguments = (*board.machine.arguments, "-global", sizes[0], "-global", sizes[1])
-    return replace(
-        board,
-        machine=replace(board.machine, arguments=arguments),
-        rom=Memory(board.rom.origin, 4 * MIB),
-        ram=Memory(board.ram.origin, 4 * MIB),
-    )
-
-
 def emulate_many(cases, board, compiler=None, *, profile=False, flags=()):
     """An `Emulation` for each (file's bytes, inputs), with all of the board's kernels linked.
 
     The files and inputs must fit in 4 MB together. A fault, a write outside the arena or an error
     raises, and names the case by its index.
     """
-    board = _roomy(require_board(board, compiler))
+    board = require_board(board, compiler).enlarged()
     jobs = [Job(ExportedModel(data, None, board.processor), [inputs]) for data, inputs in cases]
     for index, job in enumerate(jobs):
         job.model.file.name = f"Case {index} {[kernel.function for kernel in job.model.kernels]}"
@@ -84,3 +70,20 @@ def assert_firmware_matches_reference(graphs, rng, target, compiler=None, **budg
             )
             raise
     return {layer.kernel for result in results for layer in result.layers}
+
+
+def run_tool(*command, cwd=None):
+    """What a command prints. It must succeed, with no warning."""
+    done = subprocess.run(
+        list(map(str, command)), cwd=cwd, stdin=subprocess.DEVNULL, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "warning:" not in done.stderr.lower(), done.stderr
+    return done.stdout
+
+
+def cmake_run(source, build, *definitions):
+    """Builds a CMake project for a board, and gives what it prints under QEMU."""
+    require_tools("cmake", "make")
+    run_tool("cmake", "-S", source, "-B", build, *(f"-D{item}" for item in definitions))
+    return run_tool("cmake", "--build", build, "--target", "run")

@@ -1,0 +1,38 @@
+"""The arguments that choose a board, for `export` and `emulate`."""
+
+from __future__ import annotations
+
+import argparse
+from typing import TYPE_CHECKING
+
+from ..runtime.errors import InputError
+
+if TYPE_CHECKING:
+    from ..platforms.boards import Board
+
+# Spelled out, so that --help imports no more than it must.
+BOARD_NAMES = (
+    "microbit (Cortex-M0), mps2-an386 (M4), mps3-an547 (M55), riscv32-virt; "
+    "with serial flash: ast1030-evb (M4), sifive-u (RV32)"
+)
+
+
+def add_board(parser: argparse.ArgumentParser, help_text: str, *, required: bool) -> None:
+    parser.add_argument("--board", required=required, metavar="B", help=help_text)
+    parser.add_argument(
+        "--board-ram", metavar="SIZE", help="link for only this much RAM in all, such as 192K"
+    )
+
+
+def board_from(options: argparse.Namespace) -> Board | None:
+    from ..converters.sizes import parse_size
+    from ..platforms.boards import find_board
+
+    if options.board is None:
+        if options.board_ram:
+            raise InputError("--board-ram limits a board's RAM. Name the board with --board.")
+        return None
+    board = find_board(options.board)
+    if options.board_ram is None:
+        return board
+    return board.with_ram(parse_size(options.board_ram, "--board-ram"))

@@ -1,0 +1,98 @@
+"""Writing an exported folder whole or not at all, and never over a user's work."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import shutil
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from ..errors import FirmwareError
+from .contents import Contents, write_contents
+
+# Each exported file's checksum, by which a later export knows what it may replace.
+MANIFEST = Path(".picoinfer-export.json")
+
+
+def check_folder(folder: Path) -> dict[Path, str]:
+    """Gives the files that an earlier export wrote there."""
+    try:
+        if not os.path.lexists(folder):
+            return {}
+        if not folder.is_dir():
+            raise FirmwareError(f"{folder} exists and is no folder. Choose another name.")
+        if not any(folder.iterdir()):
+            return {}
+        written = _read_manifest(folder)
+        for path, digest in written.items():
+            if (folder / path).exists() and _digest((folder / path).read_bytes()) != digest:
+                raise FirmwareError(
+                    f"{folder / path} was edited since it was exported, and would be lost. "
+                    "Move it out of the way, or choose another folder."
+                )
+        return written
+    except OSError as error:
+        raise FirmwareError(f"{error.filename} cannot be read: {error.strerror}.") from None
+
+
+def publish(folder: Path, contents: Contents) -> None:
+    """Files that the user added to an earlier export stay."""
+    earlier = check_folder(folder)
+    for path in contents.keys() - earlier.keys():
+        if os.path.lexists(folder / path):
+            raise FirmwareError(
+                f"{folder / path} is not from an export, and would be lost. "
+                "Move it out of the way, or choose another folder."
+            )
+    digests = {path.as_posix(): _digest(contents[path]) for path in sorted(contents)}
+    contents = contents | {MANIFEST: json.dumps(digests, indent=1) + "\n"}
+    exists = folder.exists()
+    draft = (folder if exists else folder.parent) / f".picoinfer-{os.urandom(4).hex()}"
+    try:
+        write_contents(draft / "new", contents)
+        if exists:
+            _exchange(folder, draft, [*earlier, MANIFEST], contents)
+        else:
+            (draft / "new").rename(folder)
+    except OSError as error:
+        raise FirmwareError(f"{folder} cannot be written: {error.strerror}.") from None
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def _exchange(folder: Path, draft: Path, old: list[Path], new: Iterable[Path]) -> None:
+    """In place, as the folder may be a shell's or a build's. Any failure undoes every move."""
+    moves = [(folder / path, draft / "old" / path) for path in old if (folder / path).exists()]
+    moves += [(draft / "new" / path, folder / path) for path in new]
+    done = []
+    try:
+        for source, destination in moves:
+            destination.parent.mkdir(parents=True, exist_ok=True)
+            source.replace(destination)
+            done.append((source, destination))
+    except BaseException:
+        for source, destination in reversed(done):
+            destination.replace(source)
+        raise
+    for emptied in sorted({parent for path in old for parent in path.parents[:-1]}, reverse=True):
+        with suppress(OSError):
+            (folder / emptied).rmdir()
+
+
+def _read_manifest(folder: Path) -> dict[Path, str]:
+    with suppress(FileNotFoundError, ValueError, AttributeError):
+        listed = json.loads((folder / MANIFEST).read_text())
+        written = {Path(name): digest for name, digest in listed.items()}
+        if not any(path.is_absolute() or ".." in path.parts for path in written):
+            return written
+    raise FirmwareError(
+        f"{folder} holds files and is no earlier export. Choose a new or empty folder."
+    )
+
+
+def _digest(content: str | bytes) -> str:
+    data = content.encode() if isinstance(content, str) else content
+    return hashlib.sha256(data).hexdigest()[:32]

@@ -1,0 +1,11 @@
+cmake_minimum_required(VERSION 3.16)
+set(EXPORT "" CACHE PATH "The folder that `picoinfer export --board` wrote")
+set(SOUND "" CACHE FILEPATH "A WAV of 16-bit mono samples at 16 kHz")
+set(CMAKE_TOOLCHAIN_FILE ${EXPORT}/board/toolchain.cmake)
+project(keyword_spotting LANGUAGES C)
+
+add_subdirectory(${EXPORT} export)
+add_executable(keyword_spotting main.c mfcc.c)
+target_compile_definitions(keyword_spotting PRIVATE SOUND_FILE="${SOUND}")
+target_link_libraries(keyword_spotting PRIVATE picoinfer::kws m)
+picoinfer_link_for_board(keyword_spotting)

@@ -1,0 +1,11 @@
+cmake_minimum_required(VERSION 3.16)
+set(EXPORT "" CACHE PATH "The folder that `picoinfer export --board` wrote")
+set(PICTURE "" CACHE FILEPATH "A binary PPM or PGM of the model's size")
+set(CMAKE_TOOLCHAIN_FILE ${EXPORT}/board/toolchain.cmake)
+project(person_detection LANGUAGES C)
+
+add_subdirectory(${EXPORT} export)
+add_executable(person_detection main.c)
+target_compile_definitions(person_detection PRIVATE PICTURE_FILE="${PICTURE}")
+target_link_libraries(person_detection PRIVATE picoinfer::person)
+picoinfer_link_for_board(person_detection)
