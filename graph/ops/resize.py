@@ -130,8 +130,7 @@ class Resize(Movement):
             case Coordinates.ASYMMETRIC:
                 return steps / scale
             case Coordinates.ALIGN_CORNERS:
-                span = length * scale if self.scales else count
-                return steps * (length - 1) / (span - 1) if span != 1 else steps * 0
+                return steps * (length - 1) / max(count - 1, 1)
             case Coordinates.TF_HALF_PIXEL_FOR_NN:
                 return (steps + 0.5) / scale
             case Coordinates.PYTORCH_HALF_PIXEL if count == 1:
