@@ -32,6 +32,7 @@ class Refusals:
             lines.append(f"  {operator} at {named}{more}: {cause}")
         lines.append(
             "Export the model without them, or cut it before them with onnx.utils.extract_model. "
-            "docs/operators.md lists what is supported, and docs/custom-operators.md how to add one."
+            "docs/operators.md lists what is supported, and docs/custom-operators.md "
+            "says how to add an operator."
         )
         raise ConversionError("\n".join(lines))
