@@ -72,15 +72,17 @@ class Board:
         return [Path(__file__).parent / name for name in names]
 
     def qemu_command(self, elf: str, with_flash: bool = False) -> list[str]:
-        """To run in the firmware's folder."""
+        """To run in the firmware's folder. The console is QEMU's standard error.
+
+        A `stdio` character device would make that non-blocking, and QEMU would drop trace lines.
+        """
         machine = self.machine
         drive = f"file={FLASH_IMAGE.as_posix()},if=mtd,format=raw"
         return [
             machine.program,
             *machine.arguments,
             *("-display", "none", "-monitor", "none", "-serial", "none"),
-            *("-chardev", "stdio,id=console"),
-            *("-semihosting-config", "enable=on,target=native,chardev=console"),
+            *("-semihosting-config", "enable=on,target=native"),
             *("-icount", f"shift={machine.icount_shift},align=off,sleep=off"),
             *(("-drive", drive) if with_flash else ()),
             *(machine.image_option, elf),

@@ -79,7 +79,7 @@ def run_tool(*command, cwd=None):
     )
     assert done.returncode == 0, done.stdout + done.stderr
     assert "warning:" not in done.stderr.lower(), done.stderr
-    return done.stdout
+    return done.stdout + done.stderr
 
 
 def cmake_run(source, build, *definitions):

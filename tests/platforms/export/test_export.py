@@ -194,7 +194,7 @@ def test_streamed_weights_stay_out_of_the_firmware(tmp_path):
     image_path.write_bytes(other.ljust(image_path.stat().st_size, b"\xff"))
     command = ["cmake", "--build", tmp_path / "b", "--target", "run"]
     done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
-    assert "another model's weights" in done.stdout
+    assert "another model's weights" in done.stderr
 
 
 def test_the_header_gives_sizes_and_quantization(tmp_path):
