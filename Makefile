@@ -28,7 +28,7 @@ demo: setup
 	$(BIN)/picoinfer demo
 
 test: setup .venv/dev
-	PATH="$(CURDIR)/$(BIN):$$PATH" pytest --numprocesses auto $(TESTS)
+	PATH="$(CURDIR)/$(BIN):$$PATH" pytest --numprocesses auto --dist loadgroup $(TESTS)
 
 # mypy needs the folders inside one named picoinfer.
 lint: .venv/dev

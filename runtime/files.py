@@ -36,6 +36,8 @@ def _replace(path: Path, pieces: Sequence[bytes | memoryview]) -> None:
     try:
         with partial.open("xb") as file:
             file.writelines(pieces)
+            if path.exists():
+                partial.chmod(path.stat().st_mode & 0o777)
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)

@@ -17,6 +17,10 @@ from ...runtime.schema.container import Format
 from ...runtime.schema.operations.spatial import KeepState, ReadInput
 from .call import RULES, SAME_ROW, Call, Operand, natural_rows
 
+# Layer names only label reports and messages, and files for microcontrollers are tight.
+_LONGEST_NAME = 48
+_LARGEST_TENSOR = 2**31 - 1
+
 
 @dataclass(frozen=True)
 class Port:
@@ -80,15 +84,23 @@ def _lower_node(node: Node, target: Target) -> list[Call]:
     rule = RULES.get(type(node.op))
     if rule is None:
         raise GraphError("it has no kernel")
+    if any(tensor.nbytes > _LARGEST_TENSOR for tensor in (*node.outputs, *node.inputs[:1])):
+        raise GraphError("a tensor takes 2 GiB or more; give the model a smaller --shape")
     calls = rule(node.op, node, target)
     if any(len(call.inputs) + len(call.outputs) > Format.MAX_OPERANDS for call in calls):
         raise GraphError(f"a kernel takes at most {Format.MAX_OPERANDS} inputs and outputs")
     return calls
 
 
+def _short_name(name: str) -> str:
+    """TFLite joins the names of fused nodes with semicolons; the first says enough."""
+    first = name.partition(";")[0] or name
+    return first if len(first) <= _LONGEST_NAME else "..." + first[3 - _LONGEST_NAME :]
+
+
 def _on_buffers(call: Call, buffers: dict[Tensor, Tensor]) -> Call:
     inputs = (replace(item, tensor=buffers.get(item.tensor, item.tensor)) for item in call.inputs)
-    return replace(call, inputs=tuple(inputs))
+    return replace(call, name=_short_name(call.name), inputs=tuple(inputs))
 
 
 def _copy(source: Tensor, destination: Tensor) -> Call:

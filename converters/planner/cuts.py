@@ -16,7 +16,8 @@ _LONGEST_STAGE = 48
 
 _PLAIN_PACES = (
     Pace(),
-    *(Pace(rows, least) for rows, least in ((1, 1), (2, 1), (2, 2), (4, 1), (4, 2), (4, 4))),
+    *(Pace(rows, least) for rows, least in ((1, 1), (2, 1), (2, 2), (3, 1), (3, 3), (4, 1))),
+    *(Pace(rows, least) for rows, least in ((4, 2), (4, 4), (6, 3))),
     *(Pace(rows, least) for rows, least in ((8, 2), (8, 4), (16, 4), (32, 8))),
 )
 _RECOMPUTING_PACES = tuple(
@@ -70,7 +71,7 @@ def _find_options(flow: Dataflow, paces: Sequence[Pace]) -> list[Option]:
 
 def _grow(stage: Stage) -> Iterator[Option]:
     calls = stage.flow.calls
-    while stage.end - stage.start < _LONGEST_STAGE and stage.extend():
+    while stage.end - stage.start < _LONGEST_STAGE and stage.extend() and not stage.is_overgrown:
         if stage.pace.recompute > 1 and not stage.recomputes:
             continue
         held = sum(isinstance(calls[item.born].operation, ReadInput) for item in stage.results)

@@ -11,6 +11,8 @@ from .timing import Feed, Timing, follow, on_demand
 
 # Recomputing pays only where the ring that it saves is this much wider than the one it needs.
 _WORTHWHILE_EXPANSION = 1.5
+# Calls of a stage that share no tensor with those before them, as the heads of branches do.
+_MOST_STRANGERS = 4
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,8 @@ class Stage:
         self._lasting_bytes = 0
         self._passing_bytes: list[int] = []
         self._ring_traffic = 0
+        self._strangers = 0
+        self._pointless_bytes = math.inf
 
     def extend(self) -> bool:
         """Take in the next call, if it can be fused."""
@@ -71,6 +75,7 @@ class Stage:
         if timing is None:
             return False
         call = self.flow.calls[index]
+        self._strangers += not any(self._is_known(buffer) for buffer, _ in self.flow.reads[index])
         self.end += 1
         self.timings.append(timing)
         self.cycles.append(self._cycles(index, timing))
@@ -86,7 +91,13 @@ class Stage:
                 del self.results[buffer]
                 self._ring_traffic += buffer.size
                 self._size_ring(buffer)
+        self._note_cut()
         return True
+
+    @property
+    def is_overgrown(self) -> bool:
+        """Cut in two at some point, this stage and any longer one would need less RAM."""
+        return self._lasting_bytes > self._pointless_bytes or self._strangers > _MOST_STRANGERS
 
     @property
     def inner_bytes(self) -> int:
@@ -123,9 +134,21 @@ class Stage:
         outputs = self.flow.writes[self.end - 1]
         if not outputs or outputs[0].written is not self.flow.calls[self.end - 1].outputs[0]:
             return None
-        found = (self._overlap(outputs[0], source) for source in self.sources)
+        largest = sorted(self.sources, key=lambda source: -source.size)[:2]
+        found = (self._overlap(outputs[0], source) for source in largest)
         best = max(filter(None, found), key=lambda item: item.saving, default=None)
         return best if best and best.saving > 0 else None
+
+    def _is_known(self, buffer: Buffer) -> bool:
+        return buffer.born >= self.start or any(
+            self.start <= index < self.end for index, _ in buffer.readers
+        )
+
+    def _note_cut(self) -> None:
+        """A cut here holds the results whole, which beats adding more than that in rings."""
+        results = sum(buffer.size for buffer in self.results)
+        if results <= self._lasting_bytes + sum(buffer.size for buffer in self.sources):
+            self._pointless_bytes = min(self._pointless_bytes, self._lasting_bytes + results)
 
     def _timing(self, index: int) -> Timing | None:
         call = self.flow.calls[index]

@@ -1,16 +1,16 @@
 /* int8 convolution in tiles of 6 pixels by 16 channels: two panels, twelve accumulators.
  *
  * Patches are packed in blocks of 32 values, pixel after pixel, so that the inner loop broadcasts
- * from fixed offsets. The including file supplies BLOCK_BYTES, WEIGHT_BIAS, pack_block and
- * accumulate_group. Whatever the weights are off by, WEIGHT_BIAS and their zero point, is taken
- * out by starting each pixel's sums from a multiple of the sum of its patch. */
+ * from fixed offsets. The including file supplies WEIGHT_BIAS, pack_block and what conv_i8_loop.h
+ * asks for. Whatever the weights are off by, WEIGHT_BIAS and their zero point, is taken out by
+ * adding to each pixel's sums a multiple of the sum of its patch. */
 #include "../patches.h"
 
-enum { TILE = 6, MOST_TILES = 16, GROUPS_PER_BLOCK = 8, PANEL_HEADER_BYTES = 96 };
+enum { MOST_TILES = 16 };
 
 typedef struct {
     uint8_t *outputs[TILE];
-    int32_t starts[TILE];
+    int32_t corrections[TILE];
     const uint8_t *packed;
 } tile;
 
@@ -63,29 +63,19 @@ PINF_INLINE void store_tile(const layer *conv, const tile *pixels, __m256i sums[
     }
 }
 
-PINF_INLINE void multiply(const layer *conv, const tile *pixels, const uint8_t *panel,
-                          size_t channel, uint32_t count, int rows, int panels,
-                          rounding_kind kind) {
-    __m256i sums[TILE][2];
+PINF_INLINE void finish_tile(const layer *conv, const tile *pixels, __m256i sums[TILE][2],
+                             const uint8_t *panel, size_t channel, uint32_t count, int rows,
+                             int panels, rounding_kind kind) {
+    if (conv->weight_offset) {
 #pragma GCC unroll 6
-    for (int row = 0; row < rows; row++) {
+        for (int row = 0; row < rows; row++) {
 #pragma GCC unroll 2
-        for (int p = 0; p < panels; p++) {
-            sums[row][p] = load(panel + p * conv->panel_bytes);
-            if (conv->weight_offset) {
+            for (int p = 0; p < panels; p++) {
                 sums[row][p] =
-                    _mm256_add_epi32(sums[row][p], _mm256_set1_epi32(pixels->starts[row]));
+                    _mm256_add_epi32(sums[row][p], _mm256_set1_epi32(pixels->corrections[row]));
             }
         }
     }
-    const uint8_t *weights = panel + PANEL_HEADER_BYTES, *packed = pixels->packed;
-    const size_t apart = conv->panel_bytes;
-    uint32_t done = 0;
-    do {
-        accumulate_group(sums, packed, weights, apart, rows, panels);
-        weights += 32;
-        packed += ++done % GROUPS_PER_BLOCK ? 4 : TILE * BLOCK_BYTES - 28;
-    } while (done < conv->groups);
     store_tile(conv, pixels, sums, panel, channel, count, rows, panels, kind);
 }
 
@@ -103,7 +93,9 @@ typedef void microkernel(const layer *conv, const tile *pixels, const uint8_t *p
     static void multiply_##rows##_##panels##_##kind(const layer *conv, const tile *pixels,         \
                                                     const uint8_t *panel, size_t channel,          \
                                                     uint32_t count) {                              \
-        multiply(conv, pixels, panel, channel, count, rows, panels, kind);                         \
+        __m256i sums[TILE][2];                                                                     \
+        accumulate(sums, pixels->packed, panel, conv->panel_bytes, conv->groups, rows, panels);    \
+        finish_tile(conv, pixels, sums, panel, channel, count, rows, panels, kind);                \
     }
 #define LIST_MICROKERNEL(rows, panels, kind)                                                       \
     [kind][panels - 1][rows - 1] = multiply_##rows##_##panels##_##kind,
@@ -155,7 +147,7 @@ PINF_INLINE void pack_tile(const layer *conv, const uint8_t *const *patches, uin
     }
     for (uint32_t i = 0; conv->weight_offset && i < count; i++) {
         uint32_t sum = (uint32_t)patch_sum(patches[i], conv->groups);
-        pixels->starts[i] = (int32_t)(0 - sum * (uint32_t)conv->weight_offset);
+        pixels->corrections[i] = (int32_t)(0 - sum * (uint32_t)conv->weight_offset);
     }
 }
 

@@ -4,7 +4,7 @@
  * A weight vector is 8 channels by 4 depths. Shifting its words gives depths 1 and 3 as 16-bit
  * pairs, and shifting a load from one byte earlier gives 0 and 2; patches are packed to match.
  * That is 26 vector operations for 192 products, on four pipes. */
-#include "requantize.h"
+#include "conv_i8_loop.h"
 
 enum { BLOCK_BYTES = 64, WEIGHT_BIAS = 0 };
 
@@ -13,34 +13,24 @@ PINF_INLINE void pack_block(__m256i values, uint8_t *packed) {
     _mm256_storeu_si256((void *)(packed + 32), _mm256_srai_epi16(values, 8));
 }
 
-/* In assembly, and in order: compilers otherwise start many products and spill the sums. */
-PINF_INLINE __m256i multiply_add(__m256i sum, __m256i values, __m256i weights) {
-    __m256i product;
-    __asm__ volatile("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0"
-                     : "+x"(sum), "=&x"(product)
-                     : "x"(values), "x"(weights));
-    return sum;
-}
+// clang-format off
+#define MULTIPLY_ROW(row, odd) FOR_ROW(row,                                                        \
+    "vpbroadcastd 64*" #row "+32*" #odd "(%[packed]), %%ymm2\n"                                    \
+    "vpmaddwd %%ymm0, %%ymm2, %%ymm3\n"                                                            \
+    "vpaddd %%ymm3, %[a" #row "], %[a" #row "]\n",                                                 \
+    "vpmaddwd %%ymm1, %%ymm2, %%ymm2\n"                                                            \
+    "vpaddd %%ymm2, %[b" #row "], %[b" #row "]\n")
 
-PINF_INLINE void accumulate_group(__m256i sums[][2], const uint8_t *packed, const uint8_t *weights,
-                                  size_t apart, int rows, int panels) {
-#pragma GCC unroll 2
-    for (int odd = 0; odd < 2; odd++) {
-        __m256i first = _mm256_srai_epi16(load(weights + odd - 1), 8);
-        __m256i second =
-            panels == 2 ? _mm256_srai_epi16(load(weights + apart + odd - 1), 8) : first;
-#pragma GCC unroll 6
-        for (int row = 0; row < rows; row++) {
-            int32_t pair;
-            memcpy(&pair, packed + row * BLOCK_BYTES + 32 * odd, sizeof pair);
-            __m256i values = _mm256_set1_epi32(pair);
-            sums[row][0] = multiply_add(sums[row][0], values, first);
-            if (panels == 2) {
-                sums[row][1] = multiply_add(sums[row][1], values, second);
-            }
-        }
-    }
-}
+#define MULTIPLY_PAIR(odd) FOR_ROW(0,                                                              \
+    "vmovdqu 95+" #odd "(%[weights]), %%ymm0\n"                                                    \
+    "vpsraw $8, %%ymm0, %%ymm0\n",                                                                 \
+    "vmovdqu 95+" #odd "(%[weights],%[apart]), %%ymm1\n"                                           \
+    "vpsraw $8, %%ymm1, %%ymm1\n")                                                                 \
+    EACH_ROW(MULTIPLY_ROW, odd)
+
+#define PREPARE ""
+#define MULTIPLY_GROUP MULTIPLY_PAIR(0) MULTIPLY_PAIR(1)
+// clang-format on
 
 #include "conv_i8.h"
 

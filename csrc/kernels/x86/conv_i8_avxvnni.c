@@ -1,5 +1,15 @@
-/* conv_i8_vnni.h, in the VEX encoding of AVX-VNNI. */
+/* conv_i8_vnni.h in the VEX encoding of AVX-VNNI. */
+#if !defined(PINF_DOT) && defined(PINF_ASSEMBLES_VNNI)
+#define PINF_DOT "%{vex%} vpdpbusd"
+#endif
+
+#ifdef PINF_DOT
 #include "conv_i8_vnni.h"
+#else
+#include "../filter.h"
+pinf_compute pinf_conv_i8_6x16_avx2;
+#define convolve pinf_conv_i8_6x16_avx2
+#endif
 
 int pinf_conv_i8_6x16_avxvnni(const pinf_call *call, const pinf_window *window) {
     return convolve(call, window);
