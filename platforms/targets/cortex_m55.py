@@ -31,18 +31,29 @@ class CortexM55(Target):
 def _convolution(shape: FilterShape) -> Recipe:
     patch = round_up(shape.depth, _VECTOR_BYTES)
     groups, panels = patch // _VECTOR_BYTES, ceil(shape.output_channels / _GEMM_LANES)
-    per_pixel = panels * (10 * groups + 45 if shape.weight_offset else 7.1 * groups + 14)
-    per_block = 60 + 12 * panels
+    per_pixel = panels * _panel_cycles(shape, groups)
+    per_block = 60 + 12 * panels * (shape.pixels > 1)
     if shape.pointwise:
         cycles = shape.pixels * per_pixel
-        return Recipe(_GEMM_LANES, _VECTOR_BYTES, 0, cycles, 90 + per_block, _TILE_PIXELS)
+        return Recipe(_GEMM_LANES, _VECTOR_BYTES, 0, cycles, 150 + per_block)
     tiles = max(_USEFUL_SCRATCH // (_TILE_PIXELS * patch), 1)
     block = min(_TILE_PIXELS * tiles, shape.output_columns)
     blocks = shape.output_rows * ceil(shape.output_columns / block)
     per_pixel += 6 * shape.rows.size + 3 * groups
     per_block += 90 + 30 * shape.rows.size
+    edge_pixels = 2 * ceil(shape.columns.before / shape.columns.stride) * shape.output_rows
     cycles = shape.pixels * per_pixel + blocks * per_block
+    cycles += edge_pixels * (110 + 12 * shape.rows.size + 2 * groups)
     return Recipe(_GEMM_LANES, _VECTOR_BYTES, block * patch, cycles, 110)
+
+
+def _panel_cycles(shape: FilterShape, groups: int) -> float:
+    """For one pixel."""
+    if shape.weight_bits < 8:
+        return 22 * groups + 90
+    if shape.weight_offset:
+        return 10 * groups + 45
+    return 9.2 * groups + 16 if shape.pixels == 1 else 7.1 * groups + 14
 
 
 def _depthwise(shape: FilterShape) -> Recipe:

@@ -28,7 +28,8 @@ PINF_NOINLINE void add_any(const pinf_add_i8_params *add, const int8_t *left, co
     const rescaler second = rescaler_of(&add->input_scales[1], add->input_zero_points[1]);
     const rescaler last = rescaler_of(&add->output_scale, 0);
     for (uint32_t i = 0; i < count; i += 4) {
-        int32x4_t sum = vaddq_s32(load_rescaled(left + i, &first), load_rescaled(right + i, &second));
+        int32x4_t sum =
+            vaddq_s32(load_rescaled(left + i, &first), load_rescaled(right + i, &second));
         sum = vaddq_n_s32(rescale(sum, &last), add->output_zero_point);
         sum = vminq_s32(vmaxq_s32(sum, vdupq_n_s32(add->low)), vdupq_n_s32(add->high));
         vstrbq_p_s32(output + i, sum, vctp32q(count - i));

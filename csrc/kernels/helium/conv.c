@@ -48,19 +48,25 @@ PINF_INLINE void copy_runs(uint8_t *to, uint32_t to_step, const uint8_t *from, u
 PINF_NOINLINE void gather_taps(const gatherer *source, uint8_t *to, uint32_t y, uint32_t x,
                                uint32_t pixels, pinf_range taps) {
     const pinf_geometry *geometry = &source->filter->geometry;
-    const pinf_operand *input = source->input;
-    uint32_t channels = geometry->input_channels;
-    uint32_t offset = pinf_tap_position(&geometry->columns, x, taps.begin) * channels;
-    uint32_t bytes = (taps.end - taps.begin) * channels;
-    uint32_t row = pinf_tap_position(&geometry->rows, y, 0);
+    const pinf_operand input = *source->input;
+    const uint32_t channels = geometry->input_channels, dilation = geometry->rows.dilation;
+    const uint32_t bytes = (taps.end - taps.begin) * channels, run_bytes = source->run_bytes;
+    const uint32_t to_step = source->patch_bytes, from_step = geometry->columns.stride * channels;
+    const uint32_t offset = pinf_tap_position(&geometry->columns, x, taps.begin) * channels;
+    uint32_t row = pinf_tap_position(&geometry->rows, y, 0), left = geometry->rows.size;
     to += taps.begin * channels;
-    for (uint32_t left = geometry->rows.size; left; left--) {
-        if (row < input->rows) {
-            copy_runs(to, source->patch_bytes, (const uint8_t *)pinf_row(input, row) + offset,
-                      geometry->columns.stride * channels, bytes, pixels);
+    if (pixels == 1) {
+        for (; left; left--, row += dilation, to += run_bytes) {
+            if (row < input.rows) {
+                pinf_copy_bytes(to, (const uint8_t *)pinf_row(&input, row) + offset, bytes);
+            }
         }
-        row += geometry->rows.dilation;
-        to += source->run_bytes;
+    }
+    for (; left; left--, row += dilation, to += run_bytes) {
+        if (row < input.rows) {
+            const uint8_t *from = (const uint8_t *)pinf_row(&input, row) + offset;
+            copy_runs(to, to_step, from, from_step, bytes, pixels);
+        }
     }
 }
 

@@ -192,7 +192,7 @@ PINF_INLINE int32x4_t rescale_any(int32x4_t sums, int32x4_t multiplier, int32x4_
     return vrshlq_s32(vaddq_s32(high, vshrq_n_s32(vandq_s32(high, right), 31)), right);
 }
 
-PINF_INLINE int32x4_t panel_sums(const uint8_t *patch, const uint8_t *weights, uint32_t groups) {
+PINF_INLINE int32x4_t panel_sums(const int8_t *patch, const int8_t *weights, uint32_t groups) {
     int32_t first = 0, second = 0, third = 0, fourth = 0;
     __asm__("dls lr, %[groups]\n"
             "1: vldrb.8 q0, [%[patch]], #16\n"
@@ -208,25 +208,51 @@ PINF_INLINE int32x4_t panel_sums(const uint8_t *patch, const uint8_t *weights, u
     return (int32x4_t){first, second, third, fourth};
 }
 
+/* Each pass takes one field of every byte, moved to the byte's top so that it keeps its sign. */
+PINF_NOINLINE int32x4_t narrow_panel_sums(const pinf_gemm *gemm, const int8_t *patch,
+                                          const int8_t *fields) {
+    const int32_t bits = (int32_t)gemm->weight_bits;
+    const int8x16_t top = vdupq_n_s8((int8_t)(-128 >> (bits - 1)));
+    const uint32_t step = PINF_GEMM_GROUP * 8 / gemm->weight_bits;
+    int32_t first = 0, second = 0, third = 0, fourth = 0;
+    for (int32_t shift = 8 - bits, start = 0; shift >= 0; shift -= bits, start += PINF_GEMM_GROUP) {
+        const int8x16_t up = vdupq_n_s8((int8_t)shift);
+        const int8_t *next = fields;
+        for (uint32_t k = (uint32_t)start; k < gemm->depth; k += step, next += 64) {
+            int8x16_t values = vldrbq_s8(patch + k);
+            first = vmladavaq_s8(first, values, vshlq_s8(vldrbq_s8(next), up) & top);
+            second = vmladavaq_s8(second, values, vshlq_s8(vldrbq_s8(next + 16), up) & top);
+            third = vmladavaq_s8(third, values, vshlq_s8(vldrbq_s8(next + 32), up) & top);
+            fourth = vmladavaq_s8(fourth, values, vshlq_s8(vldrbq_s8(next + 48), up) & top);
+        }
+    }
+    int32x4_t sums = {first, second, third, fourth};
+    const uint8_t *steps = (const uint8_t *)fields + gemm->panel_bytes -
+                           PINF_GEMM_LANES * (PINF_CHANNEL_HEADER_BYTES + 1);
+    return vmulq_s32(vshlq_r_s32(sums, bits - 8), vreinterpretq_s32_u32(vldrbq_u32(steps)));
+}
+
 /* One pixel of the channels that the tiles leave: a last, partial panel, or all of a layer with
- * left shifts or a weight zero point. */
-PINF_NOINLINE void other_channels(const pinf_gemm *gemm, const uint8_t *patch, uint8_t *output) {
+ * left shifts, a weight zero point or weights of less than a byte. */
+PINF_NOINLINE void other_channels(const pinf_gemm *gemm, const int8_t *patch, uint8_t *output) {
     int32_t patch_sum = 0;
     for (uint32_t k = 0; gemm->weight_zero_point && k < gemm->depth; k += PINF_GEMM_GROUP) {
-        patch_sum = vaddvaq_s8(patch_sum, vldrbq_s8((const int8_t *)patch + k));
+        patch_sum = vaddvaq_s8(patch_sum, vldrbq_s8(patch + k));
     }
     int32_t correction = (int32_t)((uint32_t)patch_sum * (uint32_t)-gemm->weight_zero_point);
     const uint8_t *panel = gemm->weights_end;
     for (int32_t left = (int32_t)gemm->other_channels; left > 0; left -= PINF_GEMM_LANES) {
         const int32_t *header = (const void *)panel;
-        panel += PINF_GEMM_LANES * PINF_CHANNEL_HEADER_BYTES;
-        int32x4_t sums = panel_sums(patch, panel, gemm->depth / PINF_GEMM_GROUP);
+        const int8_t *weights = (const int8_t *)panel + PINF_GEMM_LANES * PINF_CHANNEL_HEADER_BYTES;
+        int32x4_t sums = gemm->weight_bits == 8
+                             ? panel_sums(patch, weights, gemm->depth / PINF_GEMM_GROUP)
+                             : narrow_panel_sums(gemm, patch, weights);
         sums = vaddq_n_s32(vaddq_s32(sums, vldrwq_s32(header)), correction);
         sums = rescale_any(sums, vldrwq_s32(header + 4), vldrwq_s32(header + 8));
         sums = vmaxq_s32(vqaddq_n_s32(sums, gemm->zero_point), vdupq_n_s32(gemm->low));
         sums = vminq_s32(sums, vdupq_n_s32(gemm->high));
         vstrbq_p_s32((int8_t *)output, sums, vctp32q((uint32_t)left));
-        panel += PINF_GEMM_LANES * gemm->depth;
+        panel += gemm->panel_bytes;
         output += PINF_GEMM_LANES;
     }
 }
@@ -236,9 +262,12 @@ void pinf_gemm_prepare_helium(pinf_gemm *gemm, const pinf_call *call, const pinf
     const pinf_integer_filter *filter = call->params;
     uint32_t channels = window->channel_end - window->channel_begin;
     gemm->rescale = pinf_rescale_kind_of(filter);
-    bool is_plain = gemm->rescale != PINF_RESCALE_ANY && filter->weight_zero_point == 0;
+    bool is_plain = gemm->rescale != PINF_RESCALE_ANY && filter->weight_zero_point == 0 &&
+                    call->op->weight_bits == 8;
     uint32_t panels = is_plain ? channels / PINF_GEMM_LANES : 0;
-    gemm->depth = call->op->panel_bytes / PINF_GEMM_LANES - PINF_CHANNEL_HEADER_BYTES;
+    gemm->depth = pinf_round_up(pinf_depth(&filter->geometry), PINF_GEMM_GROUP);
+    gemm->panel_bytes = call->op->panel_bytes;
+    gemm->weight_bits = call->op->weight_bits;
     gemm->input_step = input_step;
     gemm->input_skip = 2 * input_step - gemm->depth;
     gemm->output_step = call->op->channels;
@@ -269,7 +298,7 @@ void pinf_gemm_i8_2x4_helium(pinf_gemm *gemm, const uint8_t *input, uint8_t *out
         (is_signed ? signed_single : rectified_single)(gemm);
     }
     for (uint32_t i = 0; gemm->other_channels && i < pixels; i++) {
-        other_channels(gemm, input + i * gemm->input_step,
+        other_channels(gemm, (const int8_t *)input + i * gemm->input_step,
                        output + i * gemm->output_step + gemm->tiled_channels);
     }
 }

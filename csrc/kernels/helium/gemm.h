@@ -22,7 +22,7 @@ typedef struct {
     const uint8_t *weights_end; /* of the panels that the assembly takes */
     int32_t low, high;
 
-    uint32_t input_step;
+    uint32_t input_step, panel_bytes, weight_bits;
     uint32_t tiled_channels, other_channels; /* before and after weights_end */
     int32_t weight_zero_point;
     pinf_rescale_kind rescale;

@@ -11,7 +11,8 @@
 
 #include "../filter.h"
 
-#define PINF_NAKED static __attribute__((naked, noinline))
+/* ADR counts from a multiple of 4, and gcc aligns functions to 2 unless it optimizes for speed. */
+#define PINF_NAKED static __attribute__((naked, noinline, aligned(4)))
 #define PINF_IN_R0 __attribute__((unused))
 
 /* Ties an offset that assembly spells out to its field. */

@@ -9,12 +9,13 @@ typedef struct {
 } footprint;
 
 /* Below this many taps, multiplying by a 31-bit reciprocal divides every sum exactly. */
-enum { MAX_RECIPROCAL_TAPS = 4096 };
+enum { MAX_RECIPROCAL_TAPS = 4000 };
 
 PINF_INLINE void take_greatest(const footprint *taps, const pinf_integer_pool *pool, uint32_t begin,
                                uint32_t end, int8_t *output) {
     /* A window that is all padding gives 0. */
-    int8_t least = (int8_t)(taps->rows && taps->columns ? pool->low : pinf_clamp(0, pool->low, 127));
+    int8_t least =
+        (int8_t)(taps->rows && taps->columns ? pool->low : pinf_clamp(0, pool->low, 127));
     for (uint32_t c = begin; c < end; c += 16) {
         int8x16_t greatest = vdupq_n_s8(least);
         for (uint32_t i = 0, row = taps->first_row; i < taps->rows; i++, row += taps->row_step) {
