@@ -14,7 +14,7 @@ from ..errors import FirmwareError
 from ..export.contents import Contents, copies, runtime_contents, write_contents
 from ..export.exported_model import ExportedModel, ModelSource
 from ..export.fit import check_fit
-from ..export.folder import check_folder, publish
+from ..export.folder import check_kept, keep_files
 from ..processors import CompilerName
 from ..toolchain import Toolchain
 from .bare_metal import Bench, Job
@@ -43,7 +43,7 @@ def emulate(
     model = ExportedModel(source, processor=board.processor)
     check_fit(model, board)
     if keep is not None:
-        check_folder(Path(keep))
+        check_kept(Path(keep))
     bench = Bench(board, Toolchain(board.processor, compiler), profile=True, flags=flags)
     require_qemu(board)
     contents = runtime_contents({model.name: model.table}) | _custom_contents(model, custom_sources)
@@ -55,8 +55,7 @@ def emulate(
         finally:
             # Firmware that fails is the most worth keeping.
             if keep is not None and (folder / ELF).exists():
-                files = (path for path in folder.rglob("*") if path.is_file())
-                publish(Path(keep), {path.relative_to(folder): path.read_bytes() for path in files})
+                keep_files(folder, Path(keep))
     return result if keep is None else replace(result, elf=Path(keep).resolve() / ELF)
 
 

@@ -13,24 +13,26 @@ from pathlib import Path
 from ..errors import FirmwareError
 from .contents import Contents, write_contents
 
-# Each exported file's checksum, by which a later export knows what it may replace.
+# Each written file's checksum, by which a later run knows what it may replace.
 MANIFEST = Path(".picoinfer-export.json")
+# The same for firmware that `emulate` keeps, which may go among other files.
+KEPT_MANIFEST = Path(".picoinfer-kept.json")
 
 
-def check_folder(folder: Path) -> dict[Path, str]:
-    """Gives the files that an earlier export wrote there."""
+def check_folder(folder: Path, manifest: Path = MANIFEST) -> dict[Path, str]:
+    """Gives the files that an earlier run wrote there."""
     try:
         if not os.path.lexists(folder):
             return {}
         if not folder.is_dir():
             raise FirmwareError(f"{folder} exists and is no folder. Choose another name.")
-        if not any(folder.iterdir()):
+        if not any(folder.iterdir()) or (manifest != MANIFEST and not (folder / manifest).exists()):
             return {}
-        written = _read_manifest(folder)
+        written = _read_manifest(folder, manifest)
         for path, digest in written.items():
             if (folder / path).exists() and _digest((folder / path).read_bytes()) != digest:
                 raise FirmwareError(
-                    f"{folder / path} was edited since it was exported, and would be lost. "
+                    f"{folder / path} was edited since picoinfer wrote it, and would be lost. "
                     "Move it out of the way, or choose another folder."
                 )
         return written
@@ -38,29 +40,39 @@ def check_folder(folder: Path) -> dict[Path, str]:
         raise FirmwareError(f"{error.filename} cannot be read: {error.strerror}.") from None
 
 
-def publish(folder: Path, contents: Contents) -> None:
-    """Files that the user added to an earlier export stay."""
-    earlier = check_folder(folder)
+def publish(folder: Path, contents: Contents, manifest: Path = MANIFEST) -> None:
+    """Replaces what an earlier run wrote. Any other file stays."""
+    earlier = check_folder(folder, manifest)
     for path in contents.keys() - earlier.keys():
         if os.path.lexists(folder / path):
             raise FirmwareError(
-                f"{folder / path} is not from an export, and would be lost. "
+                f"{folder / path} exists, and would be lost. "
                 "Move it out of the way, or choose another folder."
             )
     digests = {path.as_posix(): _digest(contents[path]) for path in sorted(contents)}
-    contents = contents | {MANIFEST: json.dumps(digests, indent=1) + "\n"}
+    contents = contents | {manifest: json.dumps(digests, indent=1) + "\n"}
     exists = folder.exists()
     draft = (folder if exists else folder.parent) / f".picoinfer-{os.urandom(4).hex()}"
     try:
         write_contents(draft / "new", contents)
         if exists:
-            _exchange(folder, draft, [*earlier, MANIFEST], contents)
+            _exchange(folder, draft, [*earlier, manifest], contents)
         else:
             (draft / "new").rename(folder)
     except OSError as error:
         raise FirmwareError(f"{folder} cannot be written: {error.strerror}.") from None
     finally:
         shutil.rmtree(draft, ignore_errors=True)
+
+
+def check_kept(folder: Path) -> None:
+    check_folder(folder, KEPT_MANIFEST)
+
+
+def keep_files(built: Path, folder: Path) -> None:
+    """Copy a finished build to where the user wants it."""
+    files = (path for path in built.rglob("*") if path.is_file())
+    publish(folder, {path.relative_to(built): path.read_bytes() for path in files}, KEPT_MANIFEST)
 
 
 def _exchange(folder: Path, draft: Path, old: list[Path], new: Iterable[Path]) -> None:
@@ -82,9 +94,9 @@ def _exchange(folder: Path, draft: Path, old: list[Path], new: Iterable[Path]) -
             (folder / emptied).rmdir()
 
 
-def _read_manifest(folder: Path) -> dict[Path, str]:
+def _read_manifest(folder: Path, manifest: Path) -> dict[Path, str]:
     with suppress(FileNotFoundError, ValueError, AttributeError):
-        listed = json.loads((folder / MANIFEST).read_text())
+        listed = json.loads((folder / manifest).read_text())
         written = {Path(name): digest for name, digest in listed.items()}
         if not any(path.is_absolute() or ".." in path.parts for path in written):
             return written

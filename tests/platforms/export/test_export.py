@@ -22,12 +22,13 @@ from picoinfer.runtime import Model
 STRICT = ("-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Werror")
 HOST_MAIN = """
 #include <stdio.h>
+#include <string.h>
 #include "model.h"
 static uint64_t arena[MODEL_ARENA_WORDS];
 int main(void) {
     static pinf_config config;
     const char *layer = "";
-    config.arena = arena;
+    config.arena = memset(arena, 0xA5, sizeof arena);
     config.arena_bytes = MODEL_ARENA_BYTES;
     int result = model_self_test(&config, &layer);
     printf("%d %s", result, layer);
@@ -81,6 +82,13 @@ def test_it_cross_compiles_without_warnings(tmp_path, target, compiler):
 )
 def test_the_self_test_passes_for_float_and_stateful_models(tmp_path, name):
     data = convert(zoo_path(f"models/{name}"), target="cortex-m4").data
+    export(data, output=tmp_path / "out", self_test=True)
+    assert run_on_host(tmp_path / "out", HOST_MAIN) == "0 "
+
+
+def test_a_model_with_no_operators_builds(tmp_path):
+    source = image(np.random.default_rng(0), (1, 4))
+    data = compiled(Builder().graph([source], [source]), "cortex-m4")
     export(data, output=tmp_path / "out", self_test=True)
     assert run_on_host(tmp_path / "out", HOST_MAIN) == "0 "
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from picoinfer.platforms.errors import FirmwareError
-from picoinfer.platforms.export.folder import MANIFEST, publish
+from picoinfer.platforms.export.folder import MANIFEST, keep_files, publish
 
 FIRST = {Path("a.c"): "one", Path("old/deep/b.c"): "two"}
 SECOND = {Path("a.c"): "three", Path("new/c.c"): b"four"}
@@ -33,7 +33,7 @@ def test_a_new_export_replaces_the_old_and_keeps_what_the_user_added(tmp_path):
         (False, MANIFEST, '{"../outside": "0"}', "no earlier export"),
         (True, MANIFEST, "[1", "no earlier export"),
         (True, "a.c", "mine", "a.c was edited"),
-        (True, "new/c.c", "mine", "c.c is not from an export"),
+        (True, "new/c.c", "mine", "c.c exists"),
         (True, "new", "mine", "cannot be written"),
     ],
 )
@@ -46,6 +46,17 @@ def test_a_users_work_is_never_lost(tmp_path, exported, path, text, message):
     with pytest.raises(FirmwareError, match=message):
         publish(tmp_path, SECOND)
     assert listing(tmp_path) == before
+
+
+def test_kept_firmware_may_go_among_other_files_but_not_over_them(tmp_path):
+    for name in ("built/firmware.elf", "mine/model.pinf", "taken/firmware.elf"):
+        (tmp_path / name).parent.mkdir()
+        (tmp_path / name).write_text(name)
+    for _ in range(2):
+        keep_files(tmp_path / "built", tmp_path / "mine")
+    assert {"model.pinf", "firmware.elf"} < listing(tmp_path / "mine").keys()
+    with pytest.raises(FirmwareError, match="would be lost"):
+        keep_files(tmp_path / "built", tmp_path / "taken")
 
 
 def test_a_file_is_not_taken_for_a_folder(tmp_path):
