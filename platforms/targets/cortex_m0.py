@@ -4,7 +4,14 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from .scalar import DEPTH_GROUP, DEPTHWISE_LANES, Plane, convolution_scratch, padded_depth
+from .scalar import (
+    DEPTH_GROUP,
+    DEPTHWISE_LANES,
+    Plane,
+    convolution_scratch,
+    padded_depth,
+    pixel_scratch,
+)
 from .target import FilterShape, Recipe, Target
 
 
@@ -26,6 +33,8 @@ def _convolution(shape: FilterShape) -> Recipe:
 
 
 def _depthwise(shape: FilterShape) -> Recipe:
+    if scratch := pixel_scratch(shape):
+        return Recipe(DEPTHWISE_LANES, 1, scratch, 8 * shape.macs + 75 * shape.outputs, 100)
     plane = Plane(shape)
     block = 600 + shape.output_channels * (130 + 9 * shape.taps) + 8 * plane.shared_values
     cycles = 3.9 * shape.macs + 50 * shape.outputs + 8 * plane.fresh_values

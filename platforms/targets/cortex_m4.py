@@ -6,6 +6,7 @@ import math
 from dataclasses import dataclass
 
 from ...runtime.schema.record import round_up
+from .scalar import pixel_scratch
 from .target import FilterShape, Recipe, Target
 
 _TILE_PIXELS = 3
@@ -39,10 +40,14 @@ def _convolution(shape: FilterShape) -> Recipe:
     pixels = min(shape.output_columns, _TILE_PIXELS) if shape.output_rows == 1 else _TILE_PIXELS
     whole_words = shape.columns.size * shape.input_channels % _DEPTH_GROUP == 0
     gathered = 0 if shape.pointwise else 1 if whole_words else pixels
-    scratch = 2 * pixels * depth + gathered * round_up(shape.depth + 3, 8)
+    corrections = 4 * pixels if shape.weight_offset else 0
+    scratch = 2 * pixels * depth + max(gathered * round_up(shape.depth + 3, 8), corrections)
 
     widening = 22 + depth if shape.pointwise else 40 + 1.6 * depth + 15 * shape.rows.size
-    each_output = 0.81 * depth + (30 if shape.weight_offset else 7.5)
+    each_output = 0.81 * depth + 7.5
+    if shape.weight_offset:
+        widening += 15 + 1.8 * depth
+        each_output += 1.2
     if shape.weight_bits < 8:
         each_output += 0.11 * depth + 3.5
     cycles = shape.pixels * (widening + shape.output_channels * each_output)
@@ -53,6 +58,8 @@ def _convolution(shape: FilterShape) -> Recipe:
 
 def _depthwise(shape: FilterShape) -> Recipe:
     """Scratch holds four channels' weights, and their input for a strip, as 16-bit values."""
+    if scratch := pixel_scratch(shape):
+        return Recipe(_LANES, 1, scratch, 3.3 * shape.macs + 18 * shape.outputs, 100)
     across = shape.columns
     column_bytes = 2 * _LANES * shape.rows.size
     least_bytes = _TABLE_BYTES + 2 * across.size * column_bytes
@@ -65,12 +72,12 @@ def _depthwise(shape: FilterShape) -> Recipe:
     strips *= across.dilation
     panels = math.ceil(shape.output_channels / _LANES)
     unrolled = shape.rows.size == across.size and across.size in (3, 5, 7)
-    each_output = 25 + 3.7 * shape.taps if unrolled else 90 + 7 * shape.taps
+    each_output = 28 + 3.7 * shape.taps if unrolled else 80 + 7 * shape.taps
     each_column = 14 if shape.taps == 9 else 7 * shape.rows.size
     each_row = 35 if shape.taps == 9 else 30 + 35 * shape.rows.size
     columns = shape.output_columns * across.stride
     row = shape.output_columns * each_output + columns * each_column + strips * each_row
-    unpacking = strips * (200 + panels * (60 + 8 * shape.taps))
+    unpacking = strips * (200 + panels * (80 + 8 * shape.taps))
     return Recipe(_LANES, 1, scratch, panels * shape.output_rows * row, unpacking)
 
 

@@ -4,7 +4,14 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from .scalar import DEPTH_GROUP, DEPTHWISE_LANES, Plane, convolution_scratch, padded_depth
+from .scalar import (
+    DEPTH_GROUP,
+    DEPTHWISE_LANES,
+    Plane,
+    convolution_scratch,
+    padded_depth,
+    pixel_scratch,
+)
 from .target import FilterShape, Recipe, Target
 
 _LANES = 4
@@ -38,6 +45,8 @@ def _convolution(shape: FilterShape) -> Recipe:
 
 def _depthwise(shape: FilterShape) -> Recipe:
     """The 3x3 kernel needs no scratch, but a large scale may hand its layer to the other."""
+    if scratch := pixel_scratch(shape):
+        return Recipe(DEPTHWISE_LANES, 1, scratch, 5 * shape.macs + 32 * shape.outputs, 100)
     plane, channels = Plane(shape), shape.output_channels
     if shape.taps == 9 and not shape.weight_offset:
         row = 40 + shape.output_columns * (28 + 6 * shape.columns.stride)

@@ -1,4 +1,4 @@
-"""Scratch for the kernels of csrc/kernels/scalar, which RV32 and Cortex-M0 share."""
+"""Scratch for the kernels of csrc/kernels/scalar, which the cores without vectors share."""
 
 from __future__ import annotations
 
@@ -23,6 +23,14 @@ def convolution_scratch(shape: FilterShape, lanes: int) -> int:
     pixels = min(shape.output_columns, TILE_PIXELS) if shape.output_rows == 1 else TILE_PIXELS
     patches = 0 if shape.pointwise else pixels * round_up(shape.depth + 3, 8)
     return patches + (lanes * padded_depth(shape) if shape.weight_bits < 8 else 0)
+
+
+def pixel_scratch(shape: FilterShape) -> int:
+    """For a depthwise output so narrow that it is read through a list of taps; else 0."""
+    is_plain = shape.output_channels == shape.input_channels and not shape.weight_offset
+    is_3x3 = shape.rows.size == shape.columns.size == 3
+    suits = shape.output_columns <= 2 and is_plain and not is_3x3
+    return 4 * shape.taps + shape.output_channels if suits else 0
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,9 @@
 
 from dataclasses import replace
 from functools import cache
+from pathlib import Path
 
+import firmware
 import numpy as np
 import pytest
 from firmware import BOARD_OF, emulate_many
@@ -14,6 +16,7 @@ from graphs import (
     random_array,
     random_filter_graph,
     random_grid,
+    random_slide,
     random_window,
 )
 from narrow_graphs import random_narrow_graph
@@ -25,6 +28,7 @@ from picoinfer.graph.ops.clamp import NO_CLAMP, RELU, RELU6, Clamp
 from picoinfer.graph.ops.pooling import AveragePool, GlobalMean, MaxPool
 from picoinfer.graph.ops.window import Slide, Window
 from picoinfer.platforms.boards import find_board
+from picoinfer.platforms.export.contents import runtime_contents
 from picoinfer.platforms.export.kernels import tuned_kernels
 
 TARGETS = ["cortex-m4", "rv32", "cortex-m0"]
@@ -52,6 +56,14 @@ def wide_depthwise(rng):
     sides = rng.permutation([rng.integers(1, 5), rng.integers(20, 70)])
     source = image(rng, (1, *sides, rng.choice([4, 8, 7])))
     window = square_window(source, int(rng.choice([3, 3, 5, 7])), int(rng.integers(1, 3)))
+    builder = Builder()
+    output = add_filter(builder, rng, source, source.shape[3], window, depthwise=True)
+    return builder.graph([source], [output])
+
+
+def temporal_depthwise(rng):
+    source = image(rng, (1, rng.integers(8, 20), rng.integers(1, 3), rng.integers(2, 30)))
+    window = Window(random_slide(rng, source.shape[1], rng.integers(2, 9)), Slide(1))
     builder = Builder()
     output = add_filter(builder, rng, source, source.shape[3], window, depthwise=True)
     return builder.graph([source], [output])
@@ -138,6 +150,7 @@ COUNTS = {
     depthwise: 80,
     sub_byte_convolution: 40,
     wide_depthwise: 20,
+    temporal_depthwise: 8,
     matrix_by_vector: 10,
     extreme_scales: 60,
     pool: 40,
@@ -196,3 +209,14 @@ def test_every_kernel_matches_the_reference(target):
 )
 def test_other_builds_give_the_same_bits(target, compiler, flags):
     run_sweep(target, compiler, flags)
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_kernels_compute_any_window_and_write_nothing_else(target, monkeypatch):
+    def with_split_windows(tables):
+        contents = runtime_contents(tables)
+        (share,) = (path for path in contents if Path(path).name == "share.c")
+        return {**contents, share: Path(__file__).with_name("split_windows.c").read_text()}
+
+    monkeypatch.setattr(firmware, "runtime_contents", with_split_windows)
+    run_sweep(target, "gcc")

@@ -39,14 +39,7 @@ PINF_INLINE void widen_three(pinf_word *to, const uint8_t *first, const uint8_t 
         widen_one(to + 2, third, steps, 3);
         return;
     }
-    __asm__ volatile("1: ldr r2, [%1], #4\n ldr r3, [%2], #4\n ldr r4, [%3], #4\n"
-                     "sxtb16 r5, r2, ror #8\n sxtb16 r6, r3, ror #8\n sxtb16 r8, r4, ror #8\n"
-                     "sxtb16 r2, r2\n sxtb16 r3, r3\n sxtb16 r4, r4\n"
-                     "stm %0!, {r2-r6, r8}\n"
-                     "subs %4, #1\n bne 1b"
-                     : "+r"(to), "+r"(first), "+r"(second), "+r"(third), "+r"(steps)
-                     :
-                     : "r2", "r3", "r4", "r5", "r6", "r8", "cc", "memory");
+    widen_three_runs(to, first, second, third, steps);
 }
 
 PINF_INLINE void widen_pixels(const convolution *state, uint32_t pixels) {
@@ -165,28 +158,42 @@ static void multiply(convolution *state, uint32_t pixels) {
     }
 }
 
-/* The sum of a pixel's widened patch. Past its depth, stored weights cancel the correction. */
-static int32_t patch_sum(const convolution *state, uint32_t pixel, uint32_t pixels) {
-    int32_t sum = 0;
-    for (uint32_t i = 0; i < 2 * state->tile.blocks; i++) {
-        sum = pinf_smlad(state->widened[i * pixels + pixel], 0x00010001, sum);
+/* What the weights' zero point adds to each pixel's sums; it is kept just after the patches. Past a
+ * patch's depth the stored weights are that zero point, so whatever lies there cancels out. */
+PINF_NOINLINE void find_excess(const convolution *state, uint32_t pixels) {
+    const pinf_integer_filter *filter = state->call->params;
+    pinf_word *end = state->widened + 2 * pixels * state->tile.blocks;
+    for (uint32_t i = 0; i < pixels; i++) {
+        const pinf_word *next = state->widened + i;
+        int32_t sum = 0;
+        do {
+            sum = pinf_smlad(next[0], 0x00010001, pinf_smlad(next[pixels], 0x00010001, sum));
+            next += 2 * pixels;
+        } while (next < end);
+        end[i] = (uint32_t)sum * (uint32_t)filter->weight_zero_point;
     }
-    return sum;
 }
 
-/* For weights with a zero point, and for large scales: the loops only sum. */
+static void multiply_with_offset(convolution *state, uint32_t pixels) {
+    find_excess(state, pixels);
+    multiply(state, pixels);
+}
+
+/* For large scales: the loops only sum. */
 static void multiply_in_general(convolution *state, uint32_t pixels) {
     enum { BLOCK = 8 };
     const pinf_integer_filter *filter = state->call->params;
     const uint32_t panel_bytes = state->call->op->panel_bytes;
     const int32_t zero = filter->output_zero_point;
-    const uint32_t weight_zero = (uint32_t)filter->weight_zero_point;
     int32_t sums[TILE_PIXELS][BLOCK];
-    uint32_t excess[TILE_PIXELS];
+    uint32_t excess[TILE_PIXELS] = {0};
+    if (filter->weight_zero_point) {
+        find_excess(state, pixels);
+        memcpy(excess, state->widened + 2 * pixels * state->tile.blocks, sizeof excess);
+    }
     tile block = state->tile;
     for (uint32_t i = 0; i < pixels; i++) {
         block.outputs[i] = sums[i];
-        excess[i] = weight_zero ? weight_zero * (uint32_t)patch_sum(state, i, pixels) : 0;
     }
     block.panels_end = state->window->weights;
     for (uint32_t done = 0; done < state->channels; done += BLOCK) {
@@ -198,10 +205,13 @@ static void multiply_in_general(convolution *state, uint32_t pixels) {
             const int32_t *header = (const void *)(panels + c / TILE_CHANNELS * panel_bytes);
             int32_t multiplier = header[TILE_CHANNELS + c % TILE_CHANNELS];
             int32_t shift = header[2 * TILE_CHANNELS + c % TILE_CHANNELS];
-            for (uint32_t i = 0; i < pixels; i++) {
-                int32_t sum = (int32_t)((uint32_t)sums[i][c] - excess[i]);
-                ((int8_t *)state->tile.outputs[i])[done + c] =
-                    pinf_finish_sum(sum, multiplier, shift, zero);
+#pragma GCC unroll 3
+            for (uint32_t i = 0; i < TILE_PIXELS; i++) {
+                if (i < pixels) {
+                    int32_t sum = (int32_t)((uint32_t)sums[i][c] - excess[i]);
+                    ((int8_t *)state->tile.outputs[i])[done + c] =
+                        pinf_finish_sum(sum, multiplier, shift, zero);
+                }
             }
         }
     }
@@ -252,7 +262,10 @@ static int convolve(const pinf_call *call, const pinf_window *window, multiplica
     uint32_t gathered = pointwise ? 0 : has_whole_words(&filter->geometry) ? 1 : pixels;
     convolution state;
     state.patch_room = pinf_patch_room(depth);
-    if (op->scratch_bytes < widened_bytes + gathered * state.patch_room) {
+    uint32_t spare_bytes = gathered * state.patch_room;
+    uint32_t excess_bytes = filter->weight_zero_point ? 4 * pixels : 0;
+    if (op->scratch_bytes <
+        widened_bytes + (spare_bytes > excess_bytes ? spare_bytes : excess_bytes)) {
         return PINF_ERROR_MALFORMED;
     }
     state.loops = loops;
@@ -277,6 +290,10 @@ static int convolve(const pinf_call *call, const pinf_window *window, multiplica
 
 int pinf_conv_i8_2x3_dsp(const pinf_call *call, const pinf_window *window) {
     return convolve(call, window, multiply, rescaling_8);
+}
+
+int pinf_conv_i8_offset_dsp(const pinf_call *call, const pinf_window *window) {
+    return convolve(call, window, multiply_with_offset, correcting_8);
 }
 
 int pinf_conv_i8_general_dsp(const pinf_call *call, const pinf_window *window) {

@@ -32,6 +32,22 @@ typedef void tile_loop(const tile *job, const uint8_t *panels);
 
 /* clang-format off */
 
+/* Widens `blocks` words of three pixels, in the order that the loops read them. */
+PINF_NAKED void widen_three_runs(PINF_IN_REGISTER pinf_word *to,
+                                 PINF_IN_REGISTER const uint8_t *first,
+                                 PINF_IN_REGISTER const uint8_t *second,
+                                 PINF_IN_REGISTER const uint8_t *third,
+                                 PINF_IN_REGISTER uint32_t blocks) {
+    __asm__("ldr r12, [sp]\n"
+            "push {r4-r8, lr}\n"
+            "1: ldr r4, [r1], #4\n ldr r5, [r2], #4\n ldr r6, [r3], #4\n"
+            "sxtb16 r7, r4, ror #8\n sxtb16 r8, r5, ror #8\n sxtb16 lr, r6, ror #8\n"
+            "sxtb16 r4, r4\n sxtb16 r5, r5\n sxtb16 r6, r6\n"
+            "stm r0!, {r4-r8, lr}\n"
+            "subs r12, #1\n bne 1b\n"
+            "pop {r4-r8, pc}\n");
+}
+
 /* A block multiplies 4 of depth by the weights in r5 and r6, and adds onto the given registers. */
 #define ONTO_SUMS "r8", "r9", "r10", "r11", "r12", "lr"
 #define ONTO_BIAS "r8", "r9", "r8", "r9", "r8", "r9"
@@ -173,6 +189,14 @@ typedef void tile_loop(const tile *job, const uint8_t *panels);
 DEFINE_TILE_LOOPS(8)
 DEFINE_TILE_LOOPS(4)
 DEFINE_TILE_LOOPS(2)
+
+/* For weights with a zero point: each pixel's correction follows the patches. */
+#define SUBTRACT(a, b, excess) "sub " a ", " excess "\n sub " b ", " excess "\n"
+#define CORRECT_AND_RESCALE(each) "ldm r0, {r2, r3, r4}\n" each(SUBTRACT) RESCALE(each)
+DEFINE_TILE_LOOP(correct_8_1, 8, 1, CORRECT_AND_RESCALE(EACH_1), STORE_BYTES)
+DEFINE_TILE_LOOP(correct_8_2, 8, 2, CORRECT_AND_RESCALE(EACH_2), STORE_BYTES)
+DEFINE_TILE_LOOP(correct_8_3, 8, 3, CORRECT_AND_RESCALE(EACH_3), STORE_BYTES)
+static tile_loop *const correcting_8[] = {correct_8_1, correct_8_2, correct_8_3};
 
 /* clang-format on */
 

@@ -23,7 +23,7 @@ typedef struct {
     const pinf_word *columns_end; /* where the window after the last would start */
 } sweep;
 
-typedef void sweep_loop(const sweep *job, int8_t *output);
+typedef void sweep_loop(const sweep *job, void *output);
 
 /* Packs the words at offsets back, back + step, ... -step. */
 typedef struct {
@@ -72,8 +72,20 @@ PINF_NAKED void pack_three_rows(PINF_IN_REGISTER const packing *job,
     REPEAT(#pairs, FOUR_WORDS(PAIRS_01, PAIRS_23))                                                 \
     LOAD_TWO SINGLES("r6", "r10", "r7", "r11")
 
-#define DEFINE_SWEEP(name, pairs)                                                                  \
-    PINF_NAKED void name(PINF_IN_REGISTER const sweep *job, PINF_IN_REGISTER int8_t *output) {     \
+#define RESCALE                                                                                    \
+    "ldm r0!, {r6-r9}\n"                                                                           \
+    "smmlar r2, r2, r6, r2\n smmlar r3, r3, r7, r3\n"                                              \
+    "smmlar r4, r4, r8, r4\n smmlar r5, r5, r9, r5\n"                                              \
+    "ldm r0, {r6-r10}\n"                                                                           \
+    "smmlar r2, r2, r6, r10\n smmlar r3, r3, r7, r10\n"                                            \
+    "smmlar r4, r4, r8, r10\n smmlar r5, r5, r9, r10\n"                                            \
+    "ssat r2, #8, r2\n ssat r3, #8, r3\n ssat r4, #8, r4\n ssat r5, #8, r5\n"
+#define STORE_BYTES                                                                                \
+    "strb r2, [r6]\n strb r3, [r6, #1]\n strb r4, [r6, #2]\n strb r5, [r6, #3]\n add r6, r7\n"
+#define STORE_SUMS "stm r6!, {r2-r5}\n"
+
+#define DEFINE_SWEEP(name, pairs, finish, store)                                                   \
+    PINF_NAKED void name(PINF_IN_REGISTER const sweep *job, PINF_IN_REGISTER void *output) {       \
         __asm__(                                                                                   \
             "push {r4-r11, lr}\n"                                                                  \
             "mov r6, r1\n"                                                                         \
@@ -82,24 +94,24 @@ PINF_NAKED void pack_three_rows(PINF_IN_REGISTER const packing *job,
             ".p2align 2\n"                                                                         \
             "1: ldm r0!, {r2-r5}\n"                                                                \
             WINDOW(pairs)                                                                          \
-            "ldm r0!, {r6-r9}\n"                                                                   \
-            "smmlar r2, r2, r6, r2\n smmlar r3, r3, r7, r3\n"                                      \
-            "smmlar r4, r4, r8, r4\n smmlar r5, r5, r9, r5\n"                                      \
-            "ldm r0, {r6-r10}\n"                                                                   \
-            "smmlar r2, r2, r6, r10\n smmlar r3, r3, r7, r10\n"                                    \
-            "smmlar r4, r4, r8, r10\n smmlar r5, r5, r9, r10\n"                                    \
-            "ssat r2, #8, r2\n ssat r3, #8, r3\n ssat r4, #8, r4\n ssat r5, #8, r5\n"              \
+            finish                                                                                 \
             "ldm sp, {r0, r6, r7, r8, r9}\n"                                                       \
-            "strb r2, [r6]\n strb r3, [r6, #1]\n strb r4, [r6, #2]\n strb r5, [r6, #3]\n"          \
-            "add r6, r7\n str r6, [sp, #4]\n"                                                      \
+            store                                                                                  \
+            "str r6, [sp, #4]\n"                                                                   \
             "add r1, r8\n cmp r1, r9\n bne 1b\n"                                                   \
             "add sp, #20\n"                                                                        \
             "pop {r4-r11, pc}\n");                                                                 \
     }
 
-DEFINE_SWEEP(sweep_3x3, 1)
-DEFINE_SWEEP(sweep_5x5, 2)
-DEFINE_SWEEP(sweep_7x7, 3)
+/* These write int8 outputs. */
+DEFINE_SWEEP(rescale_3x3, 1, RESCALE, STORE_BYTES)
+DEFINE_SWEEP(rescale_5x5, 2, RESCALE, STORE_BYTES)
+DEFINE_SWEEP(rescale_7x7, 3, RESCALE, STORE_BYTES)
+
+/* These write int32 sums, one output's after another's. */
+DEFINE_SWEEP(sum_3x3, 1, "", STORE_SUMS)
+DEFINE_SWEEP(sum_5x5, 2, "", STORE_SUMS)
+DEFINE_SWEEP(sum_7x7, 3, "", STORE_SUMS)
 
 /* clang-format on */
 

@@ -75,15 +75,25 @@ PINF_INLINE uint32_t pinf_shift_factor(int32_t multiplier, int32_t shift) {
     return (uint32_t)multiplier >> 30 << (shift & 31);
 }
 
-/* Rescales by any scale, and saturates to int8. */
-PINF_INLINE int8_t pinf_finish_sum(int32_t sum, int32_t multiplier, int32_t shift, int32_t zero) {
-    uint32_t doubled = 2 * (uint32_t)multiplier;
-    if (__builtin_expect(shift > -2, 0)) {
-        return pinf_saturate(pinf_clamp(pinf_rescale(sum, multiplier, shift), -256, 256) + zero);
-    }
-    int32_t high = pinf_smmlar((uint32_t)sum, doubled, sum);
+/* Each of these rescales a sum and saturates it to int8. This one takes a shift of -2 or less. */
+PINF_INLINE int8_t pinf_finish_small(int32_t sum, int32_t multiplier, int32_t shift, int32_t zero) {
+    int32_t high = pinf_smmlar((uint32_t)sum, 2 * (uint32_t)multiplier, sum);
     uint32_t away = (uint32_t)high + (uint32_t)(high >> 31);
     return pinf_saturate(pinf_smmlar(away, pinf_shift_factor(multiplier, shift), zero));
+}
+
+/* For a shift of -1 or more. The product is counted in halves, to round a shift of -1. */
+PINF_INLINE int8_t pinf_finish_large(int32_t sum, int32_t multiplier, int32_t shift, int32_t zero) {
+    uint32_t raised = (uint32_t)sum << (shift > 0 ? shift & 31 : 0);
+    int32_t high = pinf_smmlar(raised, 2 * (uint32_t)multiplier, (int32_t)raised);
+    __asm__("ssat %0, #16, %1" : "=r"(high) : "r"(high));
+    int32_t halves = high * (multiplier ? 1 + (shift >= 0) : 0);
+    return pinf_saturate((halves + (halves >> 31) + 2 * zero + 1) >> 1);
+}
+
+PINF_INLINE int8_t pinf_finish_sum(int32_t sum, int32_t multiplier, int32_t shift, int32_t zero) {
+    return __builtin_expect(shift > -2, 0) ? pinf_finish_large(sum, multiplier, shift, zero)
+                                           : pinf_finish_small(sum, multiplier, shift, zero);
 }
 
 void pinf_dsp_clamp_run(int8_t *values, uint32_t count, int32_t low, int32_t high);

@@ -9,7 +9,7 @@
 #ifndef PINF_SCALAR_DEPTHWISE_H
 #define PINF_SCALAR_DEPTHWISE_H
 
-#include "../filter.h"
+#include "depthwise_pixels.h"
 #include "requantize.h"
 
 enum { PINF_DEPTHWISE_LANES = 4 };
@@ -216,7 +216,32 @@ PINF_INLINE uint32_t pinf_next_block(const pinf_extent *extent, const pinf_slide
     return phase < slide->dilation ? begin + phase : end;
 }
 
+static inline void pinf_scalar_pixel(const pinf_integer_filter *filter, const pinf_taps_table *taps,
+                                     const int32_t *panel, uint32_t channel, uint32_t lanes,
+                                     int8_t *output) {
+    enum { LANES = PINF_DEPTHWISE_LANES };
+    uint32_t sums[LANES] = {(uint32_t)panel[0], (uint32_t)panel[1], (uint32_t)panel[2],
+                            (uint32_t)panel[3]};
+    const int8_t *weights = (const int8_t *)(panel + 3 * LANES);
+    for (const int8_t *const *tap = taps->begin; tap != taps->end; tap++, weights += LANES) {
+        const int8_t *values = *tap + channel;
+#pragma GCC unroll 4
+        for (uint32_t lane = 0; lane < LANES; lane++) {
+            sums[lane] += (uint32_t)(values[lane] * weights[lane]);
+        }
+    }
+    const pinf_bounds bounds = pinf_bounds_of(filter->output_zero_point, filter->low, filter->high);
+    for (uint32_t lane = 0; lane < pinf_min(lanes, LANES); lane++) {
+        const pinf_scaler scaler = pinf_scaler_of(panel[LANES + lane], panel[2 * LANES + lane]);
+        output[lane] = pinf_requantize((int32_t)sums[lane], &scaler, &bounds);
+    }
+}
+
 PINF_INLINE int pinf_scalar_depthwise(const pinf_call *call, const pinf_window *window) {
+    if (pinf_suits_pixels(call)) {
+        pinf_walk_pixels(call, window, pinf_scalar_pixel);
+        return pinf_finish_filter(call, window);
+    }
     const pinf_geometry *geometry = call->params;
     const uint32_t weight_bytes = pinf_taps(geometry) * (uint32_t)sizeof(int32_t);
     if (call->op->scratch_bytes < weight_bytes + pinf_taps(geometry)) {
