@@ -38,7 +38,8 @@ def test_imports_run_one_way(folder):
 def test_the_runtime_needs_only_numpy_and_cffi():
     script = (
         "import sys, numpy; before = set(sys.modules); import picoinfer.runtime;"
-        "print(*{name.partition('.')[0] for name in set(sys.modules) - before} - sys.stdlib_module_names)"
+        "added = {name.partition('.')[0] for name in set(sys.modules) - before};"
+        "print(*added - sys.stdlib_module_names)"
     )
     done = subprocess.run(
         [sys.executable, "-c", script], capture_output=True, text=True, check=True

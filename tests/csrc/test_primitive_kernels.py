@@ -1,6 +1,5 @@
-"""The kernels of the general primitives are safe with damaged records, and right on every chip."""
+"""The kernels of the general primitives are right on every chip."""
 
-import subprocess
 from collections import defaultdict
 from functools import cache
 
@@ -9,7 +8,6 @@ import pytest
 from firmware import BOARD_OF, emulate_many
 from graphs import assert_same, compiled
 from primitive_cases import MAKERS
-from requirements import ROOT, require_tools
 
 from picoinfer.graph import Reference
 from picoinfer.runtime import Model
@@ -43,22 +41,6 @@ def test_the_cases_reach_every_kernel():
     families = {module.__name__ for module in (elementwise, indexing, lines, walks)}
     names = {kind.snake_name() for kind in Operation.concrete() if kind.__module__ in families}
     assert {f"{name}_portable" for name in names} - set(small_cases()) == set()
-
-
-def test_whatever_passes_a_check_stays_in_bounds(tmp_path):
-    require_tools("gcc")
-    folders = ("core", "kernels", "kernels/portable")
-    sources = [path for folder in folders for path in (ROOT / "csrc" / folder).glob("*.c")]
-    sanitizers = ["-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all"]
-    driver, program = ROOT / "tests/csrc/damaged_operators.c", tmp_path / "damaged_operators"
-    command = ["gcc", "-std=c99", "-g", "-DPINF_BUILTIN_KERNELS", *sanitizers, driver, *sources]
-    subprocess.run([*command, "-o", program], check=True)
-    paths = [tmp_path / f"{index}.pinf" for index in range(len(every_case()))]
-    for path, (graph, _) in zip(paths, every_case(), strict=True):
-        path.write_bytes(compiled(graph))
-    result = subprocess.run([program, *paths], capture_output=True, text=True, check=False)
-    assert result.returncode == 0, result.stderr
-    assert int(result.stdout) > 50 * len(paths)
 
 
 @pytest.mark.parametrize("target", ["cortex-m0", "cortex-m55"])

@@ -20,7 +20,7 @@ from picoinfer.runtime import Model
 # They share one build.
 pytestmark = pytest.mark.xdist_group("sanitized")
 
-FLAGS = "-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all"
+FLAGS = "-O1 -g1 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all"
 
 
 @pytest.fixture(scope="module")
@@ -103,5 +103,5 @@ def test_every_x86_kernel_is_swept_with_vnni_emulated(harness, models):
 
 
 def test_damaged_tables_with_a_mended_checksum_stay_in_bounds(harness, models):
-    (mutants_run,) = harness("mutate", 60, 0, *models)
+    (mutants_run,) = harness("mutate", 150, 0, *models)
     assert int(mutants_run) > 5 * len(models)

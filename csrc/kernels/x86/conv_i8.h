@@ -1,9 +1,9 @@
 /* int8 convolution in tiles of 6 pixels by 16 channels: two panels, twelve accumulators.
  *
  * Patches are packed in blocks of 32 values, pixel after pixel, so that the inner loop broadcasts
- * from fixed offsets. The including file supplies WEIGHT_BIAS, pack_block and what conv_i8_loop.h
- * asks for. Whatever the weights are off by, WEIGHT_BIAS and their zero point, is taken out by
- * adding to each pixel's sums a multiple of the sum of its patch. */
+ * from fixed offsets. The including file supplies WEIGHT_BIAS, NARROW, pack_block and what
+ * conv_i8_loop.h asks for. Whatever the weights are off by, WEIGHT_BIAS and their zero point, is
+ * taken out by adding to each pixel's sums a multiple of the sum of its patch. */
 #include "../patches.h"
 
 enum { MOST_TILES = 16 };
@@ -20,6 +20,9 @@ typedef struct {
     uint32_t groups;
     int32_t weight_offset;
     size_t staged_bytes;
+    /* Only with NARROW weights: how to unpack them, and where a panel's steps lie. */
+    const void *fields;
+    size_t steps_offset;
     uint8_t filler[16];
 } layer;
 
@@ -63,10 +66,31 @@ PINF_INLINE void store_tile(const layer *conv, const tile *pixels, __m256i sums[
     }
 }
 
+/* The sums started from the bias, which a step does not multiply. */
+PINF_INLINE void apply_steps(const layer *conv, __m256i sums[TILE][2], const uint8_t *panel,
+                             int rows, int p) {
+    uint64_t steps;
+    panel += p * conv->panel_bytes;
+    memcpy(&steps, panel + conv->steps_offset, sizeof steps);
+    if (steps != 0x0101010101010101u) {
+        __m256i bias = load(panel),
+                factors = _mm256_cvtepu8_epi32(_mm_cvtsi64_si128((int64_t)steps));
+#pragma GCC unroll 6
+        for (int row = 0; row < rows; row++) {
+            sums[row][p] = _mm256_add_epi32(
+                _mm256_mullo_epi32(_mm256_sub_epi32(sums[row][p], bias), factors), bias);
+        }
+    }
+}
+
 PINF_INLINE void finish_tile(const layer *conv, const tile *pixels, __m256i sums[TILE][2],
                              const uint8_t *panel, size_t channel, uint32_t count, int rows,
                              int panels, rounding_kind kind) {
-    if (conv->weight_offset) {
+#pragma GCC unroll 2
+    for (int p = 0; p < NARROW * panels; p++) {
+        apply_steps(conv, sums, panel, rows, p);
+    }
+    if (!NARROW && conv->weight_offset) {
 #pragma GCC unroll 6
         for (int row = 0; row < rows; row++) {
 #pragma GCC unroll 2
@@ -94,7 +118,8 @@ typedef void microkernel(const layer *conv, const tile *pixels, const uint8_t *p
                                                     const uint8_t *panel, size_t channel,          \
                                                     uint32_t count) {                              \
         __m256i sums[TILE][2];                                                                     \
-        accumulate(sums, pixels->packed, panel, conv->panel_bytes, conv->groups, rows, panels);    \
+        accumulate(sums, pixels->packed, panel, conv->panel_bytes, conv->groups, conv->fields,     \
+                   rows, panels);                                                                  \
         finish_tile(conv, pixels, sums, panel, channel, count, rows, panels, kind);                \
     }
 #define LIST_MICROKERNEL(rows, panels, kind)                                                       \
@@ -166,7 +191,7 @@ PINF_INLINE void multiply_tiles(const layer *conv, const pinf_window *window, co
     }
 }
 
-PINF_INLINE int convolve(const pinf_call *call, const pinf_window *window) {
+PINF_INLINE int convolve(const pinf_call *call, const pinf_window *window, const void *fields) {
     const pinf_integer_filter *filter = call->params;
     const uint32_t depth = pinf_depth(&filter->geometry), padded = pinf_round_up(depth, 32);
     layer conv = {
@@ -174,6 +199,9 @@ PINF_INLINE int convolve(const pinf_call *call, const pinf_window *window) {
         .panel_bytes = call->op->panel_bytes,
         .groups = (depth + 3) / 4,
         .weight_offset = WEIGHT_BIAS + filter->weight_zero_point,
+        .fields = fields,
+        .steps_offset =
+            8 * (PINF_CHANNEL_HEADER_BYTES + (size_t)pinf_channel_bytes(call->op, depth)),
         .staged_bytes = padded + PINF_PATCH_SLACK,
     };
     memset(conv.filler, filter->input_zero_point, sizeof conv.filler);

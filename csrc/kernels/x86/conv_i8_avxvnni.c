@@ -8,9 +8,9 @@
 #else
 #include "../filter.h"
 pinf_compute pinf_conv_i8_6x16_avx2;
-#define convolve pinf_conv_i8_6x16_avx2
+#define convolve(call, window, fields) pinf_conv_i8_6x16_avx2(call, window)
 #endif
 
 int pinf_conv_i8_6x16_avxvnni(const pinf_call *call, const pinf_window *window) {
-    return convolve(call, window);
+    return convolve(call, window, NULL);
 }

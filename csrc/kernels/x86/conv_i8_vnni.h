@@ -3,7 +3,7 @@
  * and a constant. The instruction wants one side unsigned, so weights rise by 128 as they load. */
 #include "conv_i8_loop.h"
 
-enum { BLOCK_BYTES = 32, WEIGHT_BIAS = 128 };
+enum { BLOCK_BYTES = 32, WEIGHT_BIAS = 128, NARROW = 0 };
 
 PINF_INLINE void pack_block(__m256i values, uint8_t *packed) {
     _mm256_storeu_si256((void *)packed, values);
@@ -23,7 +23,7 @@ PINF_INLINE void pack_block(__m256i values, uint8_t *packed) {
 #define MULTIPLY_GROUP FOR_ROW(0,                                                                  \
     "vpxor 96(%[weights]), %%ymm3, %%ymm0\n",                                                      \
     "vpxor 96(%[weights],%[apart]), %%ymm3, %%ymm1\n")                                             \
-    EACH_ROW(MULTIPLY_ROW, 0)
+    EACH_ROW(MULTIPLY_ROW, 0) "add $32, %[weights]\n"
 // clang-format on
 
 #include "conv_i8.h"
