@@ -116,15 +116,18 @@ def print_overlap(source: Path, ram: str, folder: Path) -> None:
             read_bandwidth=round(bandwidth),
         )
         converted.save(folder / "streamed.pinf")
-        model = Model(folder / "streamed.pinf")
-        description, _throttle = model.describe(), Throttle(model, bandwidth)
-        taken, alone = best_times([partial(model.run, frame), partial(plain.run, frame)], 3)
+        models = [Model(folder / "streamed.pinf", verify=verify) for verify in (False, True)]
+        _throttles = [Throttle(model, bandwidth) for model in models]
+        taken, checked, alone = best_times(
+            [partial(item.run, frame) for item in (*models, plain)], 4
+        )
         layers = np.min([plain.profile(frame) for _ in range(20)], axis=0)
         ideal = perfect_overlap(converted.data, list(layers * alone / layers.sum()), bandwidth)
+        description = models[0].describe()
         estimate = description.estimated_cycles / description.megahertz / 1e6
         print(
-            f"| {source.stem} in {ram} | {factor} | {taken * 1e3:.2f} | {ideal * 1e3:.2f} "
-            f"| {taken / ideal:.2f} | {estimate / taken - 1:+.0%} |"
+            f"| {source.stem} | {factor} | {ideal * 1e3:.2f} | {taken / ideal:.2f} "
+            f"| {checked / ideal:.2f} | {estimate / taken - 1:+.0%} |"
         )
 
 
@@ -155,7 +158,7 @@ def main() -> None:
     print(processor())
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        print("| model | storage speed | ms | perfect overlap, ms | ratio | estimate's error |")
+        print("| model | storage | perfect, ms | ratio | with checksums | estimate's error |")
         print("|---|--:|--:|--:|--:|--:|")
         print_overlap(MOBILENET, "1M", folder)
         print_overlap(dense_model(folder / "dense.tflite", 1024, 16, 24), "1M", folder)
