@@ -1,9 +1,9 @@
 """Instructions per inference on emulated microcontrollers, against CMSIS-NN.
 
-    python benchmarks/firmware.py [--targets cortex-m4 ...] [--layers] [--refresh]
+    python benchmarks/firmware.py [--targets cortex-m4 ...] [--layers] [--budgets] [--refresh]
 
-The models are MLPerf Tiny's, from the folder that PICOINFER_ZOO names. Counts are exact, so they
-do not depend on the host. --refresh rewrites the record that the tests compare with.
+The models come from the folder that PICOINFER_ZOO names. Counts are exact, so they do not depend
+on the host. --refresh rewrites the record that the tests compare with.
 """
 
 from __future__ import annotations
@@ -11,13 +11,14 @@ from __future__ import annotations
 import argparse
 import json
 import os
+from dataclasses import dataclass
 from pathlib import Path
 from statistics import geometric_mean
 
 import numpy as np
 
 from picoinfer.converters import convert
-from picoinfer.platforms.boards import find_board
+from picoinfer.platforms.boards import Board, find_board
 from picoinfer.platforms.emulation import Emulation, emulate
 from picoinfer.runtime import Model
 
@@ -42,14 +43,67 @@ CMSIS_NN = {
 }
 
 
-def measure(name: str, target: str) -> Emulation:
+@dataclass(frozen=True)
+class Budgeted:
+    model: str
+    board: str
+    ram: str
+    stream_input: bool = False
+    stream_weights: bool = False
+
+
+BUDGETS = (
+    Budgeted("kws", "microbit", "10K"),
+    Budgeted("kws", "mps2-an386", "10K"),
+    Budgeted("resnet8", "mps2-an386", "22K"),
+    Budgeted("vww", "mps2-an386", "46K"),
+    Budgeted("vww", "mps2-an386", "20K", stream_input=True),
+    Budgeted("mobilenet_v2_224", "mps2-an386", "168K", stream_input=True),
+    Budgeted("mobilenet_v2_224", "ast1030-evb", "224K", stream_input=True, stream_weights=True),
+    Budgeted("vww", "ast1030-evb", "28K", stream_input=True, stream_weights=True),
+    Budgeted("vww", "sifive-u", "28K", stream_input=True, stream_weights=True),
+    Budgeted("ad01", "ast1030-evb", "8K", stream_weights=True),
+    Budgeted("ad01", "sifive-u", "8K", stream_weights=True),
+)
+
+
+def source(name: str) -> Path:
+    folder = "mlperf_tiny" if name in MODELS else "mobile"
+    return ZOO / "models" / folder / f"{name}_int8.tflite"
+
+
+def measure(data: bytes, board: Board) -> Emulation:
     """Raises unless the firmware gives the host's bits."""
-    data = convert(ZOO / "models" / "mlperf_tiny" / f"{name}_int8.tflite", target=target).data
     host = Model(data)
-    features = np.random.default_rng(0).integers(-128, 128, host.inputs[0].shape, np.int8)
-    result = emulate(data, [features], board=find_board(BOARDS[target]).enlarged())
+    features = np.random.default_rng(0).integers(-128, 128, host.inputs[0].shape)
+    features = features.astype(host.inputs[0].dtype)
+    result = emulate(data, [features], board=board)
     np.testing.assert_array_equal(result.outputs[0], host.run(features)[0])
     return result
+
+
+def measure_unbounded(name: str, target: str) -> Emulation:
+    data = convert(source(name), target=target).data
+    return measure(data, find_board(BOARDS[target]).enlarged())
+
+
+def print_budgets() -> None:
+    print("| model | board | `--ram` | streams | instructions | stack | file | read from flash |")
+    print("|---|---|--:|---|--:|--:|--:|--:|")
+    for case in BUDGETS:
+        board = find_board(case.board)
+        data = convert(
+            source(case.model),
+            target=board.processor.target,
+            ram=case.ram,
+            stream_input=case.stream_input,
+            stream_weights=case.stream_weights,
+        ).data
+        result = measure(data, board)
+        streams = ", ".join(["input"] * case.stream_input + ["weights"] * case.stream_weights)
+        figures = (result.instructions, result.stack_bytes, len(data), result.flash_read_bytes)
+        cells = [case.model, case.board, case.ram, streams, *(f"{n:,}" for n in figures)]
+        print(f"| {' | '.join(cells)} |")
 
 
 def print_table(results: dict[str, dict[str, Emulation]]) -> None:
@@ -75,9 +129,13 @@ def main() -> None:
     parser.add_argument("--targets", nargs="+", choices=BOARDS, default=list(BOARDS))
     parser.add_argument("--layers", action="store_true", help="MACs and instructions by layer")
     parser.add_argument("--refresh", action="store_true", help=f"rewrite {RECORD.name}")
+    parser.add_argument("--budgets", action="store_true", help="only the table under RAM budgets")
     options = parser.parse_args()
+    if options.budgets:
+        print_budgets()
+        return
 
-    results = {t: {name: measure(name, t) for name in MODELS} for t in options.targets}
+    results = {t: {name: measure_unbounded(name, t) for name in MODELS} for t in options.targets}
     record = json.loads(RECORD.read_text())
     for target, row in results.items():
         record[target] = {name: result.instructions for name, result in row.items()}

@@ -43,4 +43,8 @@ def _guarded(source: Path) -> str:
     condition = KERNEL_FOLDERS.get(source.parent.name)
     if condition is None:
         return source.read_text()
-    return f"#if {condition}\n{source.read_text()}#else\ntypedef int pinf_other_cpu;\n#endif\n"
+    return (
+        f"#if {condition}\n"
+        '#pragma GCC diagnostic ignored "-Woverlength-strings" /* inline assembly */\n'
+        f"{source.read_text()}#else\ntypedef int pinf_other_cpu;\n#endif\n"
+    )
