@@ -53,6 +53,7 @@ def plan_memory(graph: Graph, target: Target, budget: Budget, name: str) -> Plan
 
 def _searches(graph: Graph, target: Target, budget: Budget) -> list[Search]:
     """One search, or one for each size of the buffers that weights stream through."""
+    target = replace(target, streams_weights=budget.storage is not None)
     flow = order_calls(lower(graph, target, stream_input=budget.stream_input), target)
     menu = Menu(flow)
     weights = flow.weight_bytes(0, len(flow.calls))

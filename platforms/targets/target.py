@@ -82,6 +82,8 @@ class Target:
     # What a byte costs more to write and read once a stage's buffers outgrow `cache_bytes`.
     cache_bytes: int = 0
     miss_cycles: float = 0
+    # Set for a conversion with streamed weights, where two panels must fit the RAM.
+    streams_weights: bool = False
 
     def recipe(self, shape: FilterShape) -> Recipe:
         cycles = 5 * shape.macs + 20 * shape.outputs
