@@ -28,8 +28,10 @@ from picoinfer.graph.ops.clamp import NO_CLAMP, RELU, RELU6, Clamp
 from picoinfer.graph.ops.pooling import AveragePool, GlobalMean, MaxPool
 from picoinfer.graph.ops.window import Slide, Window
 from picoinfer.platforms.boards import find_board
+from picoinfer.platforms.errors import FirmwareError
 from picoinfer.platforms.export.contents import runtime_contents
 from picoinfer.platforms.export.kernels import tuned_kernels
+from picoinfer.platforms.targets import find_target
 
 TARGETS = ["cortex-m4", "rv32", "cortex-m0"]
 CLAMPS = [NO_CLAMP, RELU, RELU6, Clamp(-1, 1), Clamp(0.5, 2), Clamp(-2, -0.5)]
@@ -220,3 +222,18 @@ def test_kernels_compute_any_window_and_write_nothing_else(target, monkeypatch):
 
     monkeypatch.setattr(firmware, "runtime_contents", with_split_windows)
     run_sweep(target, "gcc")
+
+
+@pytest.mark.parametrize("is_depthwise", [False, True])
+@pytest.mark.parametrize("name", TARGETS)
+def test_a_file_with_too_little_scratch_is_refused(name, is_depthwise, monkeypatch):
+    kind = type(find_target(name))
+    recipe = kind.recipe
+    monkeypatch.setattr(kind, "recipe", lambda *given: replace(recipe(*given), scratch_bytes=0))
+    rng = np.random.default_rng(0)
+    source = image(rng, (1, 6, 6, 8))
+    builder = Builder()
+    output = add_filter(builder, rng, source, 8, square_window(source, 5), depthwise=is_depthwise)
+    data = compiled(builder.graph([source], [output]), name)
+    with pytest.raises(FirmwareError, match="tables contradict each other"):
+        emulate_many([(data, [random_array(source, rng)])], BOARD_OF[name])

@@ -7,10 +7,9 @@
  *
  *     r0 the one run    r1 index, up to 0    r2, r3 values    r4-r7 the four    r8-r10, r12 sums */
 #include "../scalar/conv.h"
+#include "../scalar/naked.h"
 
 enum { RUNS = 4, HEADER_WORDS = 3 };
-
-#define IN_REGISTER __attribute__((unused))
 
 /* clang-format off */
 
@@ -21,10 +20,10 @@ enum { RUNS = 4, HEADER_WORDS = 3 };
     "adds r1, #1\n"
 
 /* Naked, because a compiler would keep the sums on the stack. `depth` is a multiple of 4. */
-static __attribute__((naked, noinline)) void dot_four(IN_REGISTER const int8_t *one,
-                                                      IN_REGISTER uint32_t depth,
-                                                      IN_REGISTER const int8_t *const *four,
-                                                      IN_REGISTER int32_t *sums) {
+PINF_NAKED void dot_four(PINF_IN_REGISTER const int8_t *one,
+                         PINF_IN_REGISTER uint32_t depth,
+                         PINF_IN_REGISTER const int8_t *const *four,
+                         PINF_IN_REGISTER int32_t *sums) {
     __asm__(".syntax unified\n"
             "push {r4-r7, lr}\n"
             "mov r4, r8\n mov r5, r9\n mov r6, r10\n"

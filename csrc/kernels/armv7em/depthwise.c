@@ -83,7 +83,7 @@ PINF_INLINE void finish_lane(const int32_t *sums, uint32_t count, int32_t multip
 /* A sweep for any scale and number of lanes. `summing` is NULL for a window with no loop. */
 PINF_NOINLINE void sweep_in_general(const strip *state, sweep_loop *summing, const int32_t *panel,
                                     uint32_t lanes, int8_t *output) {
-    enum { BLOCK = 8 };
+    enum { BLOCK = 6 };
     const pinf_integer_filter *filter = state->call->params;
     const uint32_t words_apart = filter->geometry.columns.stride * state->column_words;
     sweep block = state->sweep;

@@ -1,7 +1,7 @@
 /* What the kernels for the DSP extension share.
  *
- * Loops that need all 14 registers are naked functions, so that neither the optimization level nor
- * a frame pointer matters. Their arguments are records of words, in the order that they load them.
+ * Loops that need all 14 registers are naked functions. Their arguments are records of words, in
+ * the order that they load them.
  *
  * They rescale with two SMMLARs. A multiplier m is at least 2^30, so 2m wraps to 2m - 2^32, and
  * smmlar(sum, 2m, sum) is the rounded high product. A second one, by 2^(32 + shift) and onto the
@@ -9,15 +9,13 @@
 #ifndef PINF_DSP_H
 #define PINF_DSP_H
 
+#include "../scalar/naked.h"
 #include "../scalar/requantize.h"
 #include "../scalar/words.h"
 
 #ifndef __ARM_FEATURE_DSP
 #error "These kernels need Arm's DSP extension. Without it, convert with --target cortex-m0."
 #endif
-
-#define PINF_NAKED static __attribute__((naked, noinline))
-#define PINF_IN_REGISTER __attribute__((unused))
 
 /* Bytes 0 and 2, as signed halves. */
 PINF_INLINE uint32_t pinf_even_bytes(uint32_t word) {

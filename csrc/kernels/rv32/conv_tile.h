@@ -12,6 +12,7 @@
 #ifndef PINF_RV32_CONV_TILE_H
 #define PINF_RV32_CONV_TILE_H
 
+#include "../scalar/naked.h"
 #include "arithmetic.h"
 
 /* With the offsets that the loop reads. */
@@ -68,8 +69,7 @@ typedef struct {
     instruction " ra, 12(sp)\n"
 
 /* The stack holds the record's address, the panel's start, and its end less the header's size. */
-static __attribute__((naked, noinline)) void multiply_tile(__attribute__((unused)) tile_job *job,
-                                                           __attribute__((unused)) const void *panels) {
+PINF_NAKED void multiply_tile(PINF_IN_REGISTER tile_job *job, PINF_IN_REGISTER const void *panels) {
     __asm__("addi sp, sp, -64\n"
             SAVED_REGISTERS("sw")
             "sw a0, 0(sp)\n"

@@ -37,8 +37,27 @@ typedef void pinf_plane_row(const pinf_plane_job *job, const uint8_t *plane, int
 #ifdef __thumb__
 /* With eight registers, loading a value again beats keeping it. */
 typedef const volatile uint8_t pinf_plane_value;
+
+PINF_INLINE uint32_t pinf_multiply_add(uint32_t sum, uint32_t value, uint32_t weight) {
+#ifdef __thumb2__
+    return sum + value * weight;
+#else
+    /* GCC would pass the product through a high register. */
+    __asm__ volatile(".syntax unified\n muls %1, %2, %1\n add %0, %1"
+                     : "+r"(sum), "+l"(value)
+                     : "l"(weight)
+                     : "cc");
+    return sum;
+#endif
+}
 #else
 typedef const uint8_t pinf_plane_value;
+
+PINF_INLINE uint32_t pinf_multiply_add(uint32_t sum, uint32_t value, uint32_t weight) {
+    sum += value * weight;
+    PINF_KEEP_ORDER(sum);
+    return sum;
+}
 #endif
 
 PINF_INLINE void pinf_sum_windows(const pinf_plane_job *job, pinf_plane_value *row, uint32_t size,
@@ -51,8 +70,7 @@ PINF_INLINE void pinf_sum_windows(const pinf_plane_job *job, pinf_plane_value *r
             const uint32_t weight = (uint32_t)weights[tap];
 #pragma GCC unroll 4
             for (uint32_t i = 0; i < count; i++) {
-                sums[i] += row[i * stride + tap] * weight;
-                PINF_KEEP_ORDER(sums[i]);
+                sums[i] = pinf_multiply_add(sums[i], row[i * stride + tap], weight);
             }
         }
         weights += size;
@@ -61,21 +79,22 @@ PINF_INLINE void pinf_sum_windows(const pinf_plane_job *job, pinf_plane_value *r
 }
 
 PINF_INLINE void pinf_filter_plane_row(const pinf_plane_job *job, const uint8_t *plane,
-                                       int8_t *output, uint32_t size, uint32_t stride) {
-    const pinf_scaler scaler = job->scaler;
-    const pinf_bounds bounds = job->bounds;
+                                       int8_t *restrict output, uint32_t size, uint32_t stride) {
     const size_t step = job->output_step;
     uint32_t left = job->outputs, sums[4];
-    for (; left >= 4; left -= 4, plane += 4 * stride) {
+    /* Three outputs cost less as four, where the fourth stays within the allowed over-read. */
+    for (; left >= (stride <= 2 ? 3 : 4); left -= pinf_min(left, 4), plane += 4 * stride) {
         pinf_sum_windows(job, plane, size, stride, 4, sums);
 #pragma GCC unroll 4
         for (uint32_t i = 0; i < 4; i++, output += step) {
-            *output = pinf_requantize((int32_t)sums[i], &scaler, &bounds);
+            if (i < 3 || left > 3) {
+                *output = pinf_requantize((int32_t)sums[i], &job->scaler, &job->bounds);
+            }
         }
     }
     for (; left; left--, plane += stride, output += step) {
         pinf_sum_windows(job, plane, size, stride, 1, sums);
-        *output = pinf_requantize((int32_t)sums[0], &scaler, &bounds);
+        *output = pinf_requantize((int32_t)sums[0], &job->scaler, &job->bounds);
     }
 }
 
