@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import chain
 
 from ..graph import Graph
 from ..platforms.storage import Storage
 from ..platforms.targets import Target
 from ..runtime import ConversionError
 from .lowering.program import lower
+from .passes.stand_upright import stand_upright
 from .planner.cuts import Menu
 from .planner.order import order_calls
 from .planner.plan import Plan
@@ -32,11 +34,11 @@ class Budget:
 
 def plan_memory(graph: Graph, target: Target, budget: Budget, name: str) -> Plan:
     """Every budget from the smallest plan's size up is met, and no other."""
-    searches = _searches(graph, target, budget)
+    tiers = _tiers(graph, target, budget)
     if budget.ram is None:
-        search = min(searches, key=lambda item: item.estimate(None))
+        search = min(tiers[0], key=lambda item: item.estimate(None))
         return search.with_curve(search.unbounded())
-    leanest = _leanest(searches)
+    leanest = _leanest(tiers)
     if budget.ram == SMALLEST:
         return leanest.with_curve(leanest.smallest)
     if budget.ram < leanest.smallest.ram_bytes:
@@ -45,10 +47,19 @@ def plan_memory(graph: Graph, target: Target, budget: Budget, name: str) -> Plan
         raise ConversionError(
             " ".join([needed, *_causes(leanest), *_mends(graph, target, budget, leanest)])
         )
-    for search in sorted(searches, key=lambda item: item.estimate(budget.ram)):
-        if plan := search.within(budget.ram):
-            return search.with_curve(plan)
+    for searches in tiers:
+        for search in sorted(searches, key=lambda item: item.estimate(budget.ram)):
+            if plan := search.within(budget.ram):
+                return search.with_curve(plan)
     return leanest.with_curve(leanest.smallest)
+
+
+def _tiers(graph: Graph, target: Target, budget: Budget) -> list[list[Search]]:
+    """Searches in order of preference. A 1-D signal can be cut only once it stands upright."""
+    forms = [] if budget.stream_input else [graph]
+    if budget.stream_input or budget.ram is not None:
+        forms.append(stand_upright(graph))
+    return [_searches(form, target, budget) for form in dict.fromkeys(forms)]
 
 
 def _searches(graph: Graph, target: Target, budget: Budget) -> list[Search]:
@@ -69,8 +80,8 @@ def _searches(graph: Graph, target: Target, budget: Budget) -> list[Search]:
     return [Search(menu, budget.fast_ram, streaming) for streaming in streamings]
 
 
-def _leanest(searches: list[Search]) -> Search:
-    best, *others = sorted(searches, key=lambda item: item.floor)
+def _leanest(tiers: list[list[Search]]) -> Search:
+    best, *others = sorted(chain(*tiers), key=lambda item: item.floor)
     for search in others:
         if (
             search.floor < best.smallest.ram_bytes
@@ -94,7 +105,7 @@ def _mends(graph: Graph, target: Target, budget: Budget, search: Search) -> Iter
     yield f"--ram {smallest} is the smallest budget that works."
     if not budget.stream_input:
         streamed = _leanest(
-            _searches(graph, target, replace(budget, stream_input=True))
+            _tiers(graph, target, replace(budget, stream_input=True))
         ).smallest.ram_bytes
         frame = sum(tensor.nbytes for tensor in graph.inputs)
         if streamed < smallest:

@@ -8,6 +8,9 @@ from networks import Network, random_network
 
 from picoinfer.converters.budget import SMALLEST
 from picoinfer.graph import Reference
+from picoinfer.graph.ops.movement import Concat
+from picoinfer.graph.ops.pooling import MaxPool
+from picoinfer.graph.ops.window import Slide, Window
 from picoinfer.platforms.storage import PRESETS
 from picoinfer.runtime import ConversionError, Model
 
@@ -94,3 +97,24 @@ def test_a_layer_s_output_overlaps_its_input_when_nothing_else_fits():
     output = net.depthwise(net.input, net.same(net.input, 3))
     graph = net.builder.graph([net.input], [output])
     assert ram_bytes(compiled(graph, "cortex-m4", ram=SMALLEST)) < 1.1 * net.input.nbytes
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.float32])
+@pytest.mark.parametrize("target", ["cpu", "cortex-m4"])
+def test_a_long_signal_is_cut_along_its_length(dtype, target):
+    rng = np.random.default_rng(0)
+    net = Network(rng, dtype, size=(1, 4000, 2))
+
+    def along(source, size, stride=1, dilation=1):
+        return Window(Slide(), Slide.same(source.shape[2], size, stride, dilation))
+
+    wide = net.conv(net.input, 24, along(net.input, 9, 2))
+    mixed = net.add(wide, net.depthwise(wide, along(wide, 5, dilation=3)))
+    pooled = net.builder.add(MaxPool(along(mixed, 2, 2)), mixed)
+    joined = net.builder.add(Concat(3), pooled, pooled)
+    graph = net.builder.graph([net.input], [net.mean(net.conv(joined, 8, Window()))])
+    frame = random_array(net.input, rng)
+    (expected,) = Model(compiled(graph, target)).run(frame)
+    for options in ({"ram": wide.nbytes // 2}, {"stream_input": True}):
+        (actual,) = Model(compiled(graph, target, **options)).run(frame)
+        assert actual.tobytes() == expected.tobytes()
