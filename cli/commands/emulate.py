@@ -7,17 +7,23 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ...runtime.errors import InputError
 from .. import arguments, terminal
 from ..board_arguments import BOARD_NAMES, add_board, board_from
 
 if TYPE_CHECKING:
     from ...platforms.emulation import Emulation
 
+_LINUX_NAMES = "linux-aarch64, linux-armv7, linux-riscv64"
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     arguments.add_model(parser)
     arguments.add_inputs(parser)
-    add_board(parser, BOARD_NAMES, required=True)
+    add_board(parser, f"{BOARD_NAMES}; {_LINUX_NAMES}", required=True)
+    parser.add_argument(
+        "--cpu", help="QEMU's CPU for a Linux board, such as cortex-a53, cortex-a76 or max"
+    )
     parser.add_argument(
         "-o", "--output", type=Path, metavar="OUT.npz", help="save the outputs by name, in order"
     )
@@ -44,6 +50,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(options: argparse.Namespace) -> None:
     from ...platforms.emulation import emulate
+    from ...platforms.emulation.linux import LINUX_BOARDS
     from ...quant.inputs import read_inputs
     from ...runtime.files import write_atomically
     from ...runtime.model_file import ModelFile
@@ -53,7 +60,10 @@ def execute(options: argparse.Namespace) -> None:
     if options.output:
         sources = [options.model, options.labels, *arguments.input_paths(options.inputs)]
         check_output(options.output, NPZ, sources)
-    board = board_from(options)
+    is_linux = options.board in LINUX_BOARDS
+    if is_linux and options.board_ram:
+        raise InputError(f"--board-ram is for microcontrollers, not for {options.board}.")
+    board = None if is_linux else board_from(options)
     file = ModelFile(options.model, verify=False)
     ranking = Ranking.of(file.outputs, options.labels, options.top)
     samples = read_inputs(options.inputs, file.inputs, arguments.preprocessing_from(options))
@@ -61,6 +71,7 @@ def execute(options: argparse.Namespace) -> None:
         options.model,
         [sample.array for sample in samples],
         board=board or options.board,
+        cpu=options.cpu,
         compiler=options.compiler,
         keep=options.keep,
         custom_sources=options.custom_source,
@@ -85,6 +96,7 @@ def _measurements_json(emulation: Emulation) -> dict[str, object]:
     return {
         "compiler": emulation.compiler,
         "instructions": emulation.instructions,
+        "weighted_instructions": emulation.weighted_instructions,
         "ram_bytes": emulation.ram_bytes,
         "stack_bytes": emulation.stack_bytes,
         "code_bytes": emulation.code_bytes,
@@ -119,6 +131,8 @@ def _print_totals(emulation: Emulation, board: str) -> None:
         ("stack", f"{emulation.stack_bytes:,} B"),
         ("code", f"{emulation.code_bytes:,} B of runtime and kernels"),
     ]
+    if emulation.weighted_instructions:
+        facts.insert(1, ("weighted by LMUL", f"{emulation.weighted_instructions:,}"))
     if emulation.flash_read_bytes:
         facts.append(("read from flash", f"{emulation.flash_read_bytes:,} B"))
     if emulation.elf:

@@ -19,6 +19,7 @@ from ..processors import CompilerName
 from ..toolchain import Toolchain
 from .bare_metal import Bench, Job
 from .firmware import ELF
+from .linux import LINUX_BOARDS, emulate_linux
 from .qemu import require_qemu
 from .results import Emulation, Layer
 
@@ -29,6 +30,7 @@ def emulate(
     source: ModelSource,
     *runs: Sequence[Array],
     board: str | Board,
+    cpu: str | None = None,
     compiler: CompilerName | None = None,
     keep: str | os.PathLike[str] | None = None,
     custom_sources: Sequence[str | os.PathLike[str]] = (),
@@ -37,9 +39,14 @@ def emulate(
     """Each of `runs` is the inputs of one inference; state carries over from one to the next.
 
     `keep` is a folder for the firmware and its sources. `custom_sources` are C files and headers
-    that define `run_custom_operator`. `flags` go to the compiler.
+    that define `run_custom_operator`. `flags` go to the compiler. `cpu` is QEMU's name for the CPU
+    of a Linux board.
     """
+    if isinstance(board, str) and board in LINUX_BOARDS:
+        return emulate_linux(source, runs, board, cpu, compiler, keep, custom_sources, flags)
     board = find_board(board)
+    if cpu is not None:
+        raise FirmwareError(f"{board.name} has one CPU. --cpu is for {', '.join(LINUX_BOARDS)}.")
     model = ExportedModel(source, processor=board.processor)
     check_fit(model, board)
     if keep is not None:

@@ -3,14 +3,18 @@
 import atexit
 import shutil
 import tempfile
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
-from graphs import assert_same, compiled, random_array
+from graphs import assert_same, random_array
 from requirements import require_tools
 
+from picoinfer.converters.budget import Budget
+from picoinfer.converters.conversion import compile_graph
 from picoinfer.graph import Reference
 from picoinfer.platforms.emulation.linux import LINUX_BOARDS, Job, build_program, run_jobs
+from picoinfer.platforms.targets.cpu import TARGET, Cpu
 
 
 def require_linux_board(name, compiler=None):
@@ -35,15 +39,26 @@ def emulate_many(cases, board, cpu=None, compiler=None, *, count=False, threads=
     return run_jobs(linux_program(board, compiler), jobs, cpu, count=count)
 
 
+@dataclass(frozen=True)
+class _CostlyCpu(Cpu):
+    """Even its smallest convolution is worth cutting into windows for threads."""
+
+    def recipe(self, shape):
+        recipe = super().recipe(shape)
+        return replace(recipe, cycles=recipe.cycles + 1e6)
+
+
 class Sweep:
     """Graphs, compiled once with their reference outputs, to run on several CPUs."""
 
-    def __init__(self, graphs, rng, **budget):
+    def __init__(self, graphs, rng, *, inputs=None, finely_cut=False, **budget):
         self.graphs = list(graphs)
-        self.cases = [
-            (compiled(graph, **budget), [random_array(tensor, rng) for tensor in graph.inputs])
-            for graph in self.graphs
+        target = _CostlyCpu(**vars(TARGET)) if finely_cut else TARGET
+        files = [compile_graph(graph, target, Budget(**budget)).data for graph in self.graphs]
+        inputs = inputs or [
+            [random_array(tensor, rng) for tensor in graph.inputs] for graph in self.graphs
         ]
+        self.cases = list(zip(files, inputs, strict=True))
         pairs = zip(self.graphs, self.cases, strict=True)
         self.expected = [Reference(graph).run(*inputs) for graph, (_, inputs) in pairs]
 

@@ -1,0 +1,1 @@
+#include "../neon/conv_i8_widening.h"

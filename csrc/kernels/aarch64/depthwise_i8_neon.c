@@ -1,0 +1,1 @@
+#include "../neon/depthwise_i8.h"

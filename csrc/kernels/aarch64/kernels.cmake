@@ -1,0 +1,10 @@
+check_symbol_exists(__AARCH64EL__ "" PICOINFER_AARCH64)
+if(PICOINFER_AARCH64)
+  picoinfer_use_kernels(aarch64)
+  picoinfer_kernel_flags(aarch64/*_dotprod.c -march=armv8.2-a+dotprod)
+  # Without the flag, the i8mm kernels call the dotprod ones.
+  check_c_compiler_flag(-march=armv8.2-a+i8mm PICOINFER_I8MM)
+  if(PICOINFER_I8MM)
+    picoinfer_kernel_flags(aarch64/*_i8mm.c -march=armv8.2-a+i8mm)
+  endif()
+endif()

@@ -1,0 +1,1 @@
+#include "../neon/conv_f32.h"

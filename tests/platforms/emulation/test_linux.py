@@ -1,0 +1,112 @@
+"""One `cpu` file on emulated Arm application processors."""
+
+import os
+from functools import cache
+
+import numpy as np
+import pytest
+from command_line import error_of, json_of
+from graphs import assert_same, random_array
+from linux_boards import emulate_many, linux_program, require_linux_board
+from requirements import ROOT, zoo_path
+
+from picoinfer.converters import convert
+from picoinfer.platforms.emulation import emulate
+from picoinfer.platforms.emulation.linux import Job, run_jobs
+from picoinfer.platforms.errors import FirmwareError
+from picoinfer.runtime import Model
+
+DEMO = ROOT / "cli/demo_data/fashion.tflite"
+MOBILENET = "mobile/mobilenet_v2_224_int8"
+INTEGER_MODELS = [f"mlperf_tiny/{name}_int8" for name in ("kws", "resnet8", "vww")]
+INTEGER_MODELS += [MOBILENET, "mobile/mobilenet_v1_025_224_uint8"]
+FLOAT_MODELS = [f"mlperf_tiny/{name}_f32" for name in ("resnet8", "vww", "ad01")]
+
+BOARD_OF = {
+    "cortex-a53": "linux-aarch64",
+    "cortex-a76": "linux-aarch64",
+    "max": "linux-aarch64",
+    "cortex-a7": "linux-armv7",
+}
+BEST_KERNELS = {
+    "cortex-a53": {"conv_i8_neon", "depthwise_i8_3x3_neon"},
+    "cortex-a76": {"conv_i8_4x16_dotprod", "depthwise_i8_3x3_dotprod"},
+    "max": {"conv_i8_8x8_i8mm", "conv_i8_4x16_dotprod", "depthwise_i8_3x3_dotprod"},
+    "cortex-a7": {"conv_i8_neon", "depthwise_i8_neon"},
+}
+MOST_PER_MAC = {"cortex-a53": 0.45, "cortex-a76": 0.20, "max": 0.17, "cortex-a7": 0.7}
+
+
+def with_inputs(data):
+    rng = np.random.default_rng(0)
+    return data, [random_array(info, rng) for info in Model(data).inputs]
+
+
+@cache
+def zoo_case(name):
+    return with_inputs(convert(zoo_path(f"models/{name}.tflite")).data)
+
+
+def on_host(data, inputs):
+    return Model(data).run(*inputs)
+
+
+@pytest.mark.parametrize("cpu", BOARD_OF)
+def test_one_file_gives_the_host_s_results_on_tuned_kernels(cpu):
+    cases = [zoo_case(name) for name in (*INTEGER_MODELS, *FLOAT_MODELS)]
+    for case, result in zip(cases, emulate_many(cases, BOARD_OF[cpu], cpu), strict=True):
+        assert_same(result.outputs, on_host(*case))
+        slow = {layer.kernel for layer in result.layers if "portable" in layer.kernel}
+        assert slow <= {"pinf_softmax_i8_portable", "pinf_softmax_f32_portable"}
+
+
+@pytest.mark.parametrize("cpu", BOARD_OF)
+def test_each_cpu_gets_its_best_kernels_and_few_instructions(cpu):
+    (result,) = emulate_many([zoo_case(MOBILENET)], BOARD_OF[cpu], cpu, count=True)
+    filters = [layer for layer in result.layers if layer.macs]
+    assert {layer.kernel.removeprefix("pinf_") for layer in filters} == BEST_KERNELS[cpu]
+    assert result.instructions <= MOST_PER_MAC[cpu] * sum(layer.macs for layer in filters)
+    by_layer = sum(layer.instructions for layer in result.layers)
+    assert result.instructions < by_layer < 1.001 * result.instructions
+
+
+def test_counts_repeat_exactly_and_runs_keep_their_order():
+    data, inputs = with_inputs(convert(DEMO).data)
+    other = [np.flip(array, 1) for array in inputs]
+    jobs = [Job.of(data, [inputs, other])] * 2
+    first, second = run_jobs(linux_program("linux-aarch64"), jobs)
+    assert first.instructions == second.instructions > 0
+    assert first.layers == second.layers
+    assert_same(first.runs[0], on_host(data, inputs))
+    assert_same(first.runs[1], on_host(data, other))
+
+
+def test_streamed_rows_and_weights_are_served():
+    conversion = convert(DEMO, ram="min", stream_input=True, stream_weights=True)
+    case = with_inputs(conversion.data)
+    (result,) = emulate_many([case], "linux-armv7")
+    assert_same(result.outputs, on_host(*case))
+    assert result.flash_read_bytes == Model(conversion.data).describe().flash_read_bytes > 0
+
+
+def test_the_command_reports_counts_and_keeps_the_program(tmp_path):
+    require_linux_board("linux-aarch64")
+    data, inputs = with_inputs(convert(DEMO).data)
+    model, given, output = (tmp_path / name for name in ("m.pinf", "in.npy", "out.npz"))
+    model.write_bytes(data)
+    np.save(given, inputs[0])
+    board = ("--board", "linux-aarch64", "--cpu", "max")
+    report = json_of("emulate", model, given, *board, "-o", output, "--keep", tmp_path / "kept")
+    assert_same(list(np.load(output).values()), on_host(data, inputs))
+    assert any(layer["kernel"].endswith("i8mm") for layer in report["layers"])
+    assert min(report[key] for key in ("instructions", "stack_bytes", "code_bytes")) > 0
+    assert os.access(report["elf"], os.X_OK)
+    assert "microcontrollers" in error_of("emulate", model, given, *board, "--board-ram", "1M")
+
+
+def test_a_wrong_cpu_is_explained():
+    data, inputs = with_inputs(convert(DEMO).data)
+    with pytest.raises(FirmwareError, match="-cpu help"):
+        emulate_many([(data, inputs)], "linux-aarch64", "cortex-a99")
+    with pytest.raises(FirmwareError, match="--cpu is for linux-aarch64"):
+        emulate(data, inputs, board="mps2-an386", cpu="max")
