@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import chain
 
 from ..graph import Graph
+from ..graph.ops.movement import Transpose
 from ..platforms.storage import Storage
 from ..platforms.targets import Target
 from ..runtime import ConversionError
@@ -110,6 +111,9 @@ def _mends(graph: Graph, target: Target, budget: Budget, search: Search) -> Iter
         frame = sum(tensor.nbytes for tensor in graph.inputs)
         if streamed < smallest:
             yield f"The input frame takes {frame:,}: --stream-input fits in {streamed:,}."
+    images = (tensor for tensor in graph.inputs if len(tensor.shape) == 4)
+    if any(isinstance(node.op, Transpose) for tensor in images for node in graph.consumers(tensor)):
+        yield "An NCHW input is transposed whole: --io-layout nhwc avoids that."
     if target.cache_bytes:
         yield "A microcontroller --target needs less scratch."
     if any(node.output.dtype.kind == "f" and node.op.macs(node) for node in graph.nodes):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from ...runtime.schema.container import Format, Region
 from ...runtime.schema.record import round_up
@@ -12,6 +12,13 @@ from .offsets import Block, Distances, Offsets, Packer, height
 from .plan import Place, Plan, PlannedCall, PlannedStage
 from .stage import Ring, Stage
 from .streaming import Pin, Streaming, schedule_reads
+
+# What earns a block its place in fast RAM: its traffic, or else the room that it frees.
+_FAST_MERITS: tuple[Callable[[Block], float], ...] = (
+    lambda block: block.traffic / block.size,
+    lambda block: block.size,
+    lambda block: block.size * (block.last - block.first + 1),
+)
 
 
 class MemoryMap:
@@ -31,7 +38,9 @@ class MemoryMap:
         self._base = self._buffers + (2 * streaming.buffer_bytes if streaming else 0)
         self.fixed_bytes = self._base + Format.OVERREAD_BYTES
 
-    def lay_out(self, chain: Sequence[Option], budget: int = 0, *, tight: bool = True) -> Plan:
+    def lay_out(
+        self, chain: Sequence[Option], budget: int | None = None, *, tight: bool = True
+    ) -> Plan:
         """A `tight` search aims for the chain's own peak; any other stops at the budget."""
         flow = self._flow
         stages = [option.build(flow) for option in chain]
@@ -49,11 +58,16 @@ class MemoryMap:
             (blocks[item.output], blocks[item.source]): item.distance for item in overlaps if item
         }
         peak = max((option.ram_bytes for option in chain), default=0)
-        room = 0 if tight else budget - self.fixed_bytes
+        room = 0 if tight or budget is None else budget - self.fixed_bytes
         pins = self._pin_blocks(chain, max(peak, room))
-        main, fast = self._pack(
+        packings = []
+        for packing in self._packings(
             [*blocks.values(), *scratch], list(filter(None, pins)), distances, peak, room
-        )
+        ):
+            packings.append(packing)
+            if budget is None or self.fixed_bytes + height(packing[0]) <= budget:
+                break
+        main, fast = min(packings, key=lambda packing: height(packing[0]))
 
         def place(block: Block, ring: Ring | None = None) -> Place:
             rows = ring.rows if ring else None
@@ -76,17 +90,21 @@ class MemoryMap:
         if self._streaming is None:
             return plan
         placed = [Pin(place(block).offset, block.first) if block else None for block in pins]
-        return schedule_reads(plan, flow, chain, self._streaming, self._buffers, placed, budget)
+        return schedule_reads(
+            plan, flow, chain, self._streaming, self._buffers, placed, budget or 0
+        )
 
-    def _pack(
+    def _packings(
         self, blocks: list[Block], pins: list[Block], distances: Distances, peak: int, room: int
-    ) -> tuple[Offsets, Offsets]:
+    ) -> Iterator[tuple[Offsets, Offsets]]:
+        """Of the arena and of fast RAM, which goes first to the busiest blocks."""
         blocks = [block for block in blocks if block.size]
         capacity = self._fast_ram - Format.OVERREAD_BYTES
-        fast = Packer(blocks, distances).pack_hottest(capacity) if capacity > 0 else {}
-        goal = max(peak - height(fast), room)
-        rest = [block for block in blocks if block not in fast] + pins
-        return Packer(rest, distances).pack(goal - goal % self._flow.target.alignment), fast
+        for merit in _FAST_MERITS if capacity > 0 else _FAST_MERITS[:1]:
+            fast = Packer(blocks, distances).pack_best(capacity, merit) if capacity > 0 else {}
+            goal = max(peak - height(fast), room)
+            rest = [block for block in blocks if block not in fast] + pins
+            yield Packer(rest, distances).pack(goal - goal % self._flow.target.alignment), fast
 
     def _pin_blocks(self, chain: Sequence[Option], room: int) -> list[Block | None]:
         """Where there is room, a block lives from the read before on, so that it fills early."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 # How often a placing order is repaired by moving its highest block forward.
@@ -52,10 +52,10 @@ class Packer:
         assert best is not None
         return best
 
-    def pack_hottest(self, capacity: int) -> Offsets:
-        """As many of the blocks with the most traffic for their size as fit `capacity`."""
+    def pack_best(self, capacity: int, merit: Callable[[Block], float]) -> Offsets:
+        """As many blocks as fit `capacity`, in order of merit."""
         offsets: Offsets = {}
-        for block in sorted(self._blocks, key=lambda item: -item.traffic / max(item.size, 1)):
+        for block in sorted(self._blocks, key=merit, reverse=True):
             offset = self._gaps(block, offsets)[0][0]
             if block.size and offset + block.size <= capacity:
                 offsets[block] = offset

@@ -61,7 +61,7 @@ class Search:
         for chain in self._small_chains():
             peak = max((option.ram_bytes for option in chain), default=0)
             if best is None or peak - self._fast_ram + self._map.fixed_bytes < best.ram_bytes:
-                plan = self._map.lay_out(chain)
+                plan = self._map.lay_out(chain, budget=0)
                 best = plan if best is None or plan.ram_bytes < best.ram_bytes else best
         assert best is not None
         return best
