@@ -1,8 +1,11 @@
 """Run a .tflite in the runtimes that ours is compared with. A model is a path or its bytes."""
 
+import platform
+import sys
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 ARENA_BYTES = 32 << 20
 
@@ -15,6 +18,8 @@ class TFLiteMicro:
     """The oracle for int8 models, whose bits we give."""
 
     def __init__(self, model):
+        if (sys.platform, platform.machine()) != ("linux", "x86_64"):
+            pytest.skip("TFLite Micro's Python package is built only for x86-64 Linux")
         import tflite
         from tflite_micro.python.tflite_micro import runtime
 
