@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ..quant.inputs import Preprocessing
@@ -66,32 +66,41 @@ def add_preprocessing(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group(
         "pictures and sounds",
         "The model sees (pixel - mean) / std. By default an 8-bit input gets the pixels' "
-        "whole range, and a float input gets pixel / 255.",
+        "whole range, and a float input gets pixel / 255. `convert` stores these flags in the "
+        "file, and the other commands then apply them.",
     )
     group.add_argument("--mean", type=_numbers, metavar="M[,M,M]", help="such as 127.5")
     group.add_argument("--std", type=_numbers, metavar="S[,S,S]", help="such as 0.229,0.224,0.225")
     group.add_argument(
         "--resize",
         choices=("stretch", "crop", "pad"),
-        default="stretch",
         help="how a picture of another shape is made to fit (default: stretch)",
     )
     group.add_argument("--bgr", action="store_true", help="the model takes blue first")
     group.add_argument(
         "--sample-rate",
         type=positive_integer,
-        default=16_000,
         metavar="HZ",
         help="the rate that the model expects; sounds are resampled to it (default: 16000)",
     )
 
 
-def preprocessing_from(options: argparse.Namespace) -> Preprocessing:
-    from ..quant.inputs import Preprocessing, Resize
+def preprocessing_flags(options: argparse.Namespace) -> dict[str, Any]:
+    """Those that were given."""
+    flags = {
+        name: getattr(options, name) for name in ("mean", "std", "resize", "bgr", "sample_rate")
+    }
+    return {name: value for name, value in flags.items() if value}
 
-    return Preprocessing(
-        options.mean, options.std, Resize(options.resize), options.bgr, options.sample_rate
-    )
+
+def preprocessing_from(options: argparse.Namespace) -> Preprocessing:
+    """What `convert` stored in the model, changed by the flags."""
+    from ..quant.inputs import Preprocessing
+    from ..runtime.model_file import ModelFile
+    from ..runtime.tables import Tables
+
+    extras = Tables(ModelFile(options.model, verify=False).data).report.extras or {}
+    return Preprocessing.stored(extras.get("preprocessing")).changed(**preprocessing_flags(options))
 
 
 def input_paths(sources: list[str]) -> list[str]:

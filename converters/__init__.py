@@ -1,5 +1,6 @@
-"""Convert a model to a `.pinf` file."""
+"""Convert a model to a `.pinf` file, and compare that with its source."""
 
 from .conversion import Conversion, convert
+from .verification import Verification, verify
 
-__all__ = ["Conversion", "convert"]
+__all__ = ["Conversion", "Verification", "convert", "verify"]

@@ -11,20 +11,21 @@ from pathlib import Path
 from ..graph import Graph, GraphError
 from ..platforms.storage import Storage, find_storage
 from ..platforms.targets import Target, find_target
+from ..quant.inputs.dataset import Source
+from ..quant.samples import Progress, silent
 from ..runtime import ConversionError
 from ..runtime.files import write_atomically
 from ..runtime.report import LayerReport, Report
+from .annotations import Annotations
 from .budget import SMALLEST, Budget, plan_memory
 from .importers import import_model
 from .importers.options import ImportOptions, ShapeRule
 from .passes import optimize
 from .planner.plan import Plan
 from .planner.verifier import verify_plan
+from .quantizing import Numbers, Quantizing, preprocessing_of
 from .sizes import parse_size
 from .writer import write_file
-
-# Layer names only label reports, and files for microcontrollers are tight.
-_LONGEST_LAYER_NAME = 48
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,10 @@ class Conversion:
     @cached_property
     def data(self) -> bytes:
         return b"".join(self._pieces)
+
+    @property
+    def size(self) -> int:
+        return sum(map(len, self._pieces))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the file whole, or leave what was there."""
@@ -59,32 +64,62 @@ def convert(
     shape: Mapping[str, Sequence[int]] | None = None,
     io_layout: str | None = None,
     custom_ops: Mapping[str, ShapeRule] | None = None,
+    quantize: str | None = None,
+    calibration: Source | None = None,
+    flash: int | str | None = None,
+    min_snr: float | None = None,
+    io: str | None = None,
+    mean: Numbers | None = None,
+    std: Numbers | None = None,
+    resize: str | None = None,
+    bgr: bool = False,
+    sample_rate: int | None = None,
+    progress: Progress = silent,
 ) -> Conversion:
-    """Convert a TFLite or ONNX model. The keywords are the flags of `picoinfer convert`."""
+    """Convert a TFLite or ONNX model. The keywords are the flags of `picoinfer convert`.
+
+    `calibration` is a path, an array of samples, a mapping of input names to such arrays, or an
+    iterable of samples. `progress` is called with a step's name, its count so far and its total.
+    """
     path = Path(model)
     chip = find_target(target)
     budget = Budget(
         _ram(ram),
-        parse_size(fast_ram, "--fast-ram") if fast_ram else 0,
+        parse_size(fast_ram, "--fast-ram") if fast_ram is not None else 0,
         stream_input,
         _storage(stream_weights, chip, storage, read_latency, read_bandwidth, read_alignment),
     )
     shapes = {name: tuple(dimensions) for name, dimensions in (shape or {}).items()}
+    preprocessing = preprocessing_of(mean, std, resize, bgr, sample_rate)
+    quantizing = Quantizing.of(quantize, calibration, flash, min_snr, io, preprocessing)
+
+    def file_bytes(graph: Graph, annotations: Annotations) -> int:
+        return compile_graph(graph, chip, budget, path.name, annotations).size
+
     try:
         graph = import_model(path, ImportOptions(shapes=shapes, custom_ops=custom_ops or {}))
         graph = optimize(graph, io_layout=io_layout)
-        return compile_graph(graph, chip, budget, path.name)
+        graph, annotations = quantizing.apply(graph, path.name, file_bytes, progress)
+        conversion = compile_graph(graph, chip, budget, path.name, annotations)
     except GraphError as error:
         raise ConversionError(f"{path.name} cannot be converted: {error}.") from None
+    quantizing.check_size(path.name, conversion.size)
+    return conversion
 
 
 def compile_graph(
-    graph: Graph, target: Target, budget: Budget, name: str = "The model"
+    graph: Graph,
+    target: Target,
+    budget: Budget,
+    name: str = "The model",
+    annotations: Annotations | None = None,
 ) -> Conversion:
     """Plan, verify and write a graph that the passes have been over."""
     plan = plan_memory(graph, target, budget, name)
     verify_plan(plan)
-    return Conversion(write_file(plan, target, _report(plan, target)), graph.notes)
+    return Conversion(
+        write_file(plan, target, _report(plan, target, annotations or Annotations())), graph.notes
+    )
 
 
 def _ram(ram: int | str | None) -> int | None:
@@ -116,9 +151,9 @@ def _storage(
     return storage
 
 
-def _report(plan: Plan, target: Target) -> Report:
+def _report(plan: Plan, target: Target, annotations: Annotations) -> Report:
     layers = (
-        LayerReport(_short_name(item.call.name), item.call.outputs[0].tensor.shape, item.call.macs)
+        LayerReport(item.call.name, item.call.outputs[0].tensor.shape, item.call.macs)
         for item in plan.calls
     )
     curve = tuple((point.ram_bytes, point.cycles) for point in plan.curve)
@@ -129,10 +164,5 @@ def _report(plan: Plan, target: Target) -> Report:
         tuple(layers),
         curve,
         round(plan.waiting_cycles),
+        annotations.extras([item.call.outputs[0].tensor for item in plan.calls]),
     )
-
-
-def _short_name(name: str) -> str:
-    """TFLite joins the names of fused nodes with semicolons; the first says enough."""
-    first = name.partition(";")[0] or name
-    return first if len(first) <= _LONGEST_LAYER_NAME else "..." + first[3 - _LONGEST_LAYER_NAME :]

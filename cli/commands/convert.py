@@ -27,22 +27,26 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     _add_memory(parser)
     _add_storage(parser)
+    _add_quantization(parser)
     _add_inputs(parser)
+    arguments.add_preprocessing(parser)
 
 
 def execute(options: argparse.Namespace) -> None:
     from ...converters import convert
     from ...runtime import Model
     from ..output_files import PINF, check_output
+    from ..progress import progress_bar
     from ..summary import headline_facts, tensor_facts, totals_json
 
-    check_output(options.output, PINF, [options.model])
+    check_output(options.output, PINF, [options.model, options.calibration])
     keywords = {
         name: value
         for name, value in vars(options).items()
         if name not in _NOT_KEYWORDS and value is not None and value is not False
     }
-    conversion = convert(options.model, **keywords)
+    with progress_bar() as progress:
+        conversion = convert(options.model, progress=progress, **keywords)
     description = Model(conversion.data).describe()
     conversion.save(options.output)
 
@@ -91,6 +95,32 @@ def _add_storage(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--read-bandwidth", metavar="SIZE", help="bytes a second, such as 25M")
     group.add_argument(
         "--read-alignment", metavar="SIZE", help="of each read's offset, length and destination"
+    )
+
+
+def _add_quantization(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("quantization")
+    group.add_argument(
+        "--quantize",
+        choices=("int8", "int4", "int2", "int16", "mixed"),
+        type=str.lower,
+        help="int4 and int2 narrow the weights, int16 widens the activations, and mixed chooses "
+        "for each layer to meet --flash or --min-snr",
+    )
+    group.add_argument(
+        "--calibration",
+        metavar="PATH",
+        help="about 100 typical inputs: a .npy, an .npz, or a folder of pictures or WAV files",
+    )
+    group.add_argument("--flash", metavar="SIZE", help="the largest that the file may be")
+    group.add_argument(
+        "--min-snr", type=float, metavar="DB", help="the outputs' least ratio of signal to noise"
+    )
+    group.add_argument(
+        "--io",
+        choices=("int8", "uint8"),
+        type=str.lower,
+        help="take and give quantized values of this type, whatever the source model does",
     )
 
 

@@ -4,15 +4,20 @@ from __future__ import annotations
 
 from functools import partial
 from importlib import resources
+from typing import TYPE_CHECKING
 
 import jinja2
 
 from ...runtime.description import Description
 from .. import summary, terminal
 from . import charts
+from .noise_chart import layer_noise
+
+if TYPE_CHECKING:
+    from ...converters.verification import Verification
 
 
-def render_report(title: str, description: Description) -> str:
+def render_report(title: str, description: Description, found: Verification | None = None) -> str:
     environment = jinja2.Environment(
         loader=jinja2.FunctionLoader(_read_template),
         autoescape=True,
@@ -24,6 +29,7 @@ def render_report(title: str, description: Description) -> str:
     environment.filters.update(
         bytes=terminal.format_bytes,
         count=terminal.format_count,
+        decibels=terminal.format_decibels,
         shape=terminal.format_shape,
         time=partial(charts.format_cycles, description),
     )
@@ -36,6 +42,8 @@ def render_report(title: str, description: Description) -> str:
         fast=charts.memory_map(description, "fast") if description.fast_ram_bytes else None,
         costs=charts.layer_costs(description),
         curve=charts.trade_off_curve(description),
+        found=found,
+        noise=layer_noise(found) if found else None,
     )
 
 

@@ -11,7 +11,7 @@ from ..summary import estimated_seconds, peak_stage
 from ..terminal import format_bytes, format_count, format_seconds, format_shape
 from .axes import Scale, Tick, byte_ticks, index_ticks, time_ticks
 
-_WIDTH, _LEFT, _RIGHT, _TOP, _FOOT = 1100, 76, 1084, 26, 44
+_WIDTH, LEFT, RIGHT, TOP, _FOOT = 1100, 76, 1084, 26, 44
 _CHARACTER_WIDTH = 6.5
 _LINE_HEIGHT = 14
 _THINNEST = 0.8
@@ -87,7 +87,7 @@ def memory_map(description: Description, region: str) -> Chart:
     is_arena = region == "arena"
     size = description.ram_bytes if is_arena else description.fast_ram_bytes
     x = _layer_scale(description)
-    y = Scale(0, size * 1.06, 400 if is_arena else 220, _TOP)
+    y = Scale(0, size * 1.06, 400 if is_arena else 220, TOP)
     buffers = [buffer for buffer in description.buffers if buffer.region == region]
     kinds = {buffer.kind for buffer in buffers}
     return Chart(
@@ -116,7 +116,7 @@ def layer_costs(description: Description) -> Chart:
 
     longest = max((operator.estimated_cycles for operator in description.operators), default=0)
     x = _layer_scale(description)
-    y = Scale(0, estimated_seconds(description, longest or 1) * 1.06, 200, _TOP)
+    y = Scale(0, estimated_seconds(description, longest or 1) * 1.06, 200, TOP)
     boxes = []
     for index, operator in enumerate(description.operators):
         top = y(estimated_seconds(description, operator.estimated_cycles))
@@ -141,8 +141,8 @@ def trade_off_curve(description: Description) -> Chart:
     times = [estimated_seconds(description, plan.estimated_cycles) for plan in (own, *plans)]
     # Plans often differ by a few percent, which an axis from zero would hide.
     margin = max((max(times) - min(times)) * 0.2, max(times) * 0.02, 1e-9)
-    x = Scale(min(sizes) / 1.15, max(sizes) * 1.15, _LEFT, _RIGHT, logarithmic=True)
-    y = Scale(max(min(times) - margin, 0), max(times) + margin, 280, _TOP)
+    x = Scale(min(sizes) / 1.15, max(sizes) * 1.15, LEFT, RIGHT, logarithmic=True)
+    y = Scale(max(min(times) - margin, 0), max(times) + margin, 280, TOP)
 
     def dot(plan: CurvePoint, style: str, prefix: str = "") -> Point:
         time = format_cycles(description, plan.estimated_cycles)
@@ -168,7 +168,7 @@ def trade_off_curve(description: Description) -> Chart:
 
 
 def _layer_scale(description: Description) -> Scale:
-    return Scale(0, max(len(description.operators), 1), _LEFT, _RIGHT)
+    return Scale(0, max(len(description.operators), 1), LEFT, RIGHT)
 
 
 def _stage_bands(description: Description, x: Scale, y: Scale, peak: int | None) -> list[Box]:

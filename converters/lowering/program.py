@@ -92,7 +92,7 @@ def _lower_node(node: Node, target: Target) -> list[Call]:
     return calls
 
 
-def _short_name(name: str) -> str:
+def short_name(name: str) -> str:
     """TFLite joins the names of fused nodes with semicolons; the first says enough."""
     first = name.partition(";")[0] or name
     return first if len(first) <= _LONGEST_NAME else "..." + first[3 - _LONGEST_NAME :]
@@ -100,7 +100,7 @@ def _short_name(name: str) -> str:
 
 def _on_buffers(call: Call, buffers: dict[Tensor, Tensor]) -> Call:
     inputs = (replace(item, tensor=buffers.get(item.tensor, item.tensor)) for item in call.inputs)
-    return replace(call, name=_short_name(call.name), inputs=tuple(inputs))
+    return replace(call, name=short_name(call.name), inputs=tuple(inputs))
 
 
 def _copy(source: Tensor, destination: Tensor) -> Call:

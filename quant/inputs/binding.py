@@ -8,11 +8,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from .arrays import read_archive, read_array
+from .columns import Column
 from .files import DataFile, Kind
-from .pictures import read_picture
+from .pictures import holds_pixels, read_picture, read_pixels
 from .preprocessing import Preprocessing
 from .sample import DataError, InputSpec, Sample, describe_input
 from .sounds import read_sound
+from .stacks import Stack
 
 
 def read_inputs(
@@ -23,7 +25,7 @@ def read_inputs(
     """One sample for each input, in the model's order.
 
     A source is a path or NAME=PATH. Files without a name fill the remaining inputs in order.
-    Arrays are given as stored: the model checks their shape and type.
+    Arrays are given as stored, for the model to check; uint8 ones are pictures if scaling is set.
     """
     names = [spec.name for spec in specs]
     named: dict[int, DataFile] = {}
@@ -48,7 +50,7 @@ def _files_of(source: str, names: Sequence[str]) -> list[tuple[str | None, DataF
     members = read_archive(file)
     if name is not None:
         if name not in members and len(members) > 1:
-            raise DataError(f"{path} has no array {name!r}: it holds {_listed(list(members))}.")
+            raise DataError(f"{path} has no array {name!r}: it holds {listed(list(members))}.")
         return [(name, members.get(name) or next(iter(members.values())))]
     known = [key for key in members if key in names]
     # numpy.savez calls unnamed arrays arr_0, arr_1 and so on.
@@ -57,7 +59,7 @@ def _files_of(source: str, names: Sequence[str]) -> list[tuple[str | None, DataF
         return [(key if key in known else None, members[key]) for key in known + positional]
     if len(members) > len(names):
         raise DataError(
-            f"{path} holds {_listed(list(members))}, but the model takes {_listed(names)}. "
+            f"{path} holds {listed(list(members))}, but the model takes {listed(names)}. "
             "Save one array for each input, under its name or in order."
         )
     return [(None, member) for member in members.values()]
@@ -71,7 +73,7 @@ def _split_name(source: str, names: Sequence[str]) -> tuple[str | None, str]:
             return name, source.removeprefix(f"{name}=")
     name, _, path = source.partition("=")
     if os.path.isfile(path):
-        raise DataError(f"The model has no input {name!r}. It takes {_listed(names)}.")
+        raise DataError(f"The model has no input {name!r}. It takes {listed(names)}.")
     return None, source
 
 
@@ -92,9 +94,18 @@ def _read(file: DataFile, spec: InputSpec, preprocessing: Preprocessing) -> Samp
         case Kind.SOUND:
             return read_sound(file, spec, preprocessing)
         case _:
-            return Sample(read_array(file), file.name)
+            return _read_array(file, spec, preprocessing)
 
 
-def _listed(names: Sequence[str]) -> str:
+def _read_array(file: DataFile, spec: InputSpec, preprocessing: Preprocessing) -> Sample:
+    array = read_array(file)
+    if holds_pixels(array.dtype, spec, preprocessing):
+        column = Column.of(Stack.of(file.name, array), spec, preprocessing)
+        if column.count == 1 and column.picture_shape:
+            return read_pixels(array.reshape(column.picture_shape), file.name, spec, preprocessing)
+    return Sample(array, file.name)
+
+
+def listed(names: Sequence[str]) -> str:
     shown = ", ".join(repr(name) for name in names[:8])
     return f"{shown} and {len(names) - 8} more" if len(names) > 8 else shown

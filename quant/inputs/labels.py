@@ -18,7 +18,7 @@ _BACKGROUND_NAMES = (_BACKGROUND, "__background__", "dummy", "???")
 def read_labels(path: str | Path, *class_counts: int) -> tuple[str, ...]:
     """A name for each class of an output. A model with several outputs gives a count for each."""
     file = DataFile.read(path)
-    text = _decode(file)
+    text = decode_text(file)
     labels = tuple(_from_json(text) or _from_lines(text))
     if len(labels) in class_counts:
         return labels
@@ -34,7 +34,7 @@ def read_labels(path: str | Path, *class_counts: int) -> tuple[str, ...]:
     )
 
 
-def _decode(file: DataFile) -> str:
+def decode_text(file: DataFile) -> str:
     if file.content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         text = file.content.decode("utf-16", errors="replace")
     else:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image, ImageOps
 
-from ...graph import Array
+from ...graph import Array, DType
 from .files import DataFile
 from .preprocessing import Preprocessing, Resize
 from .sample import DataError, InputSpec, Sample, describe_input, real_range, store
@@ -31,8 +31,28 @@ class Frame:
 
 
 def read_picture(file: DataFile, spec: InputSpec, preprocessing: Preprocessing) -> Sample:
-    frame = _frame_of(file, spec)
-    picture = _with_channels(_decode(file), frame.channels)
+    frame = frame_of(file.name, spec)
+    return _prepared(_decode(file), file.name, frame, spec, preprocessing)
+
+
+def holds_pixels(dtype: DType, spec: InputSpec, preprocessing: Preprocessing) -> bool:
+    """Whether an array is a picture. Only --mean and --std say so: nothing is cast silently."""
+    return dtype == np.uint8 and spec.dtype != np.uint8 and preprocessing.scales_pixels
+
+
+def read_pixels(pixels: Array, name: str, spec: InputSpec, preprocessing: Preprocessing) -> Sample:
+    """An RGB or grey picture as uint8, with its channels last or where the input has them."""
+    frame = frame_of(name, spec)
+    if pixels.ndim == 3 and pixels.shape[2] not in _MODES:
+        pixels = pixels.transpose(1, 2, 0)
+    plain = pixels[..., 0] if pixels.shape[2:] == (1,) else pixels
+    return _prepared(Image.fromarray(plain).convert("RGBA"), name, frame, spec, preprocessing)
+
+
+def _prepared(
+    picture: Image.Image, name: str, frame: Frame, spec: InputSpec, preprocessing: Preprocessing
+) -> Sample:
+    picture = _with_channels(picture, frame.channels)
     steps = []
     if picture.size != (frame.width, frame.height):
         steps.append(
@@ -46,16 +66,16 @@ def read_picture(file: DataFile, spec: InputSpec, preprocessing: Preprocessing) 
         pixels = pixels[..., [2, 1, 0, 3][: frame.channels]]
         colours = colours.replace("RGB", "BGR")
     steps.append(f"{colours}, channels first" if frame.channels_first else colours)
-    if preprocessing.mean or preprocessing.std:
+    if preprocessing.scales_pixels:
         values, scaling = _normalized(pixels, spec, preprocessing)
     else:
         values, scaling = _scaled_by_type(pixels, spec)
     if frame.channels_first:
         values = values.transpose(2, 0, 1)
-    return Sample(np.ascontiguousarray(values).reshape(spec.shape), file.name, (*steps, scaling))
+    return Sample(np.ascontiguousarray(values).reshape(spec.shape), name, (*steps, scaling))
 
 
-def _frame_of(file: DataFile, spec: InputSpec) -> Frame:
+def frame_of(name: str, spec: InputSpec) -> Frame:
     shape = spec.shape
     if spec.dtype.kind != "b" and math.prod(shape[:-3]) == 1:
         match shape[-3:]:
@@ -66,7 +86,7 @@ def _frame_of(file: DataFile, spec: InputSpec) -> Frame:
             case (height, width) if min(height, width) > 1:
                 return Frame(height, width, 1)
     raise DataError(
-        f"{file.name} is a picture, but {describe_input(spec)} is not one image "
+        f"{name} is a picture, but {describe_input(spec)} is not one image "
         "of 1, 3 or 4 channels. Give a .npy of that shape."
     )
 

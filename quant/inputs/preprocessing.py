@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
+from typing import Any
 
 from .sample import DataError
 
@@ -32,6 +33,35 @@ class Preprocessing:
     resize: Resize = Resize.STRETCH
     bgr: bool = False
     sample_rate: int = 16_000
+
+    @classmethod
+    def stored(cls, record: Any) -> Preprocessing:
+        """From the fields that a converted file holds, if it holds any."""
+        try:
+            fields = dict(record or {})
+            mean, std = (
+                tuple(map(float, fields.get(key) or ())) or None for key in ("mean", "std")
+            )
+            resize, rate = (
+                fields.get("resize", cls.resize),
+                fields.get("sample_rate", cls.sample_rate),
+            )
+            return cls(mean, std, Resize(resize), bool(fields.get("bgr")), int(rate))
+        except (TypeError, ValueError):
+            raise DataError(
+                "The preprocessing that the file holds is damaged. Convert it again."
+            ) from None
+
+    def changed(self, **fields: Any) -> Preprocessing:
+        """`mean` and `std` go together: either one replaces both."""
+        if "mean" in fields or "std" in fields:
+            fields = {"mean": None, "std": None} | fields
+        fields["resize"] = Resize(fields.get("resize", self.resize))
+        return replace(self, **fields)
+
+    @property
+    def scales_pixels(self) -> bool:
+        return bool(self.mean or self.std)
 
     def __post_init__(self) -> None:
         if not all(math.isfinite(value) for value in self.mean or ()):
