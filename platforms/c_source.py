@@ -20,7 +20,7 @@ _DEFINITION = re.compile(
     r"(?:\([^;{}]*\)\s*\{|(?:\[[^\]]*\])*\s*=)",
     re.MULTILINE,
 )
-_PROTOTYPE = re.compile(r"^[A-Za-z_][^;={}#]*;", re.MULTILINE)
+_PROTOTYPE = re.compile(r"^[A-Za-z_][^;={}#]*;|\bpinf_(?:check|compute) \w+;", re.MULTILINE)
 _NAME = re.compile(r"\bpinf_\w+")
 
 
