@@ -5,8 +5,6 @@ from __future__ import annotations
 import argparse
 from typing import TYPE_CHECKING
 
-from ..runtime.errors import InputError
-
 if TYPE_CHECKING:
     from ..platforms.boards import Board
 
@@ -27,6 +25,7 @@ def add_board(parser: argparse.ArgumentParser, help_text: str, *, required: bool
 def board_from(options: argparse.Namespace) -> Board | None:
     from ..converters.sizes import parse_size
     from ..platforms.boards import find_board
+    from ..runtime.errors import InputError
 
     if options.board is None:
         if options.board_ram:

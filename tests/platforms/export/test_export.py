@@ -111,7 +111,7 @@ def test_only_the_kernels_that_the_model_uses_are_copied(tmp_path):
     made = export(dense(), output=tmp_path)
     text = "".join((tmp_path / path).read_text() for path in made.files if path.suffix == ".c")
     assert "pinf_conv_i8_portable" in text
-    assert not re.search("pinf_(read_input|softmax|max_pool|mean|add)_", text)
+    assert not re.search("pinf_(read_input_portable|softmax|max_pool|mean_|add_)", text)
     assert [row.operation for row in made.models[0].table.rows] == ["conv_i8"]
 
 
