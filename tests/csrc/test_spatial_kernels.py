@@ -13,7 +13,7 @@ DTYPES = [np.int8, np.int16, np.float32]
 
 
 @pytest.mark.parametrize("depthwise", [False, True])
-@pytest.mark.parametrize(("dtype", "cases"), [(np.int8, 200), (np.int16, 20), (np.float32, 100)])
+@pytest.mark.parametrize(("dtype", "cases"), [(np.int8, 200), (np.int16, 60), (np.float32, 100)])
 def test_convolutions_match_the_reference(dtype, cases, depthwise):
     for seed in range(cases):
         rng = np.random.default_rng(seed)
