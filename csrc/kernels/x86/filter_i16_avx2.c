@@ -13,9 +13,11 @@ PINF_INLINE void finish(const pinf_integer_filter *filter, const uint8_t *panel,
                         const int64_t *sums, uint32_t count, int16_t *output) {
     const uint64_t *bias = (const void *)panel;
     const int32_t *multipliers = (const void *)(bias + lanes), *shifts = multipliers + lanes;
-    const int32_t zero = filter->output_zero_point, low = filter->low - zero, high = filter->high - zero;
+    const int32_t zero = filter->output_zero_point, low = filter->low - zero,
+                  high = filter->high - zero;
     for (uint32_t i = 0; i < count; i++) {
-        int32_t value = pinf_rescale_wide((int64_t)((uint64_t)sums[i] + bias[i]), multipliers[i], shifts[i]);
+        int32_t value =
+            pinf_rescale_wide((int64_t)((uint64_t)sums[i] + bias[i]), multipliers[i], shifts[i]);
         output[i] = (int16_t)(pinf_clamp(value, low, high) + zero);
     }
 }
@@ -25,14 +27,15 @@ PINF_INLINE __m256i widen(const uint8_t *weights) {
 }
 
 /* Padding weights are 0, so what lies past a patch's end does not count. */
-PINF_INLINE void multiply(const uint8_t *const patches[TILE], const uint8_t *weights, uint32_t begin,
-                          uint32_t end, int64_t totals[TILE][LANES]) {
+PINF_INLINE void multiply(const uint8_t *const patches[TILE], const uint8_t *weights,
+                          uint32_t begin, uint32_t end, int64_t totals[TILE][LANES]) {
     __m256i sums[TILE][2] = {0};
     for (size_t k = begin; k < end; k += 4) {
         __m256i first = widen(weights + k * LANES), second = widen(weights + k * LANES + 16);
 #pragma GCC unroll 4
         for (int i = 0; i < TILE; i++) {
-            __m256i values = _mm256_broadcastq_epi64(_mm_loadl_epi64((const void *)(patches[i] + 2 * k)));
+            __m256i values =
+                _mm256_broadcastq_epi64(_mm_loadl_epi64((const void *)(patches[i] + 2 * k)));
             sums[i][0] = _mm256_add_epi32(sums[i][0], _mm256_madd_epi16(values, first));
             sums[i][1] = _mm256_add_epi32(sums[i][1], _mm256_madd_epi16(values, second));
         }
@@ -40,7 +43,8 @@ PINF_INLINE void multiply(const uint8_t *const patches[TILE], const uint8_t *wei
 #pragma GCC unroll 4
     for (int i = 0; i < TILE; i++) {
         int32_t channels[LANES];
-        _mm256_storeu_si256((void *)channels, _mm256_permute4x64_epi64(_mm256_hadd_epi32(sums[i][0], sums[i][1]), 0xD8));
+        _mm256_storeu_si256((void *)channels, _mm256_permute4x64_epi64(
+                                                  _mm256_hadd_epi32(sums[i][0], sums[i][1]), 0xD8));
         for (int lane = 0; lane < LANES; lane++) {
             totals[i][lane] += channels[lane];
         }
@@ -48,16 +52,21 @@ PINF_INLINE void multiply(const uint8_t *const patches[TILE], const uint8_t *wei
 }
 
 static void run_tile(const pinf_call *call, const pinf_window *window,
-                     const uint8_t *const patches[TILE], int16_t *const outputs[TILE], uint32_t pixels) {
-    const uint32_t depth = pinf_depth(call->params), channels = window->channel_end - window->channel_begin;
+                     const uint8_t *const patches[TILE], int16_t *const outputs[TILE],
+                     uint32_t pixels) {
+    const uint32_t depth = pinf_depth(call->params),
+                   channels = window->channel_end - window->channel_begin;
     const uint8_t *panel = window->weights;
-    for (uint32_t channel = 0; channel < channels; channel += LANES, panel += call->op->panel_bytes) {
+    for (uint32_t channel = 0; channel < channels;
+         channel += LANES, panel += call->op->panel_bytes) {
         int64_t totals[TILE][LANES] = {{0}};
         for (uint32_t k = 0; k < depth; k += STRETCH) {
-            multiply(patches, panel + LANES * PINF_WIDE_CHANNEL_HEADER_BYTES, k, pinf_min(k + STRETCH, depth), totals);
+            multiply(patches, panel + LANES * PINF_WIDE_CHANNEL_HEADER_BYTES, k,
+                     pinf_min(k + STRETCH, depth), totals);
         }
         for (uint32_t i = 0; i < pixels; i++) {
-            finish(call->params, panel, LANES, totals[i], pinf_min(channels - channel, LANES), outputs[i] + channel);
+            finish(call->params, panel, LANES, totals[i], pinf_min(channels - channel, LANES),
+                   outputs[i] + channel);
         }
     }
 }
@@ -87,16 +96,21 @@ int pinf_conv_i16_4x8_avx2(const pinf_call *call, const pinf_window *window) {
 }
 
 /* One pixel's sums for a panel. A 16-bit input's zero point is 0, so padding is skipped. */
-PINF_INLINE void depthwise_sums(const pinf_geometry *geometry, const uint8_t *const *rows, uint32_t x,
-                                size_t channel, const uint8_t *weights, int64_t totals[DEPTHWISE_LANES]) {
+PINF_INLINE void depthwise_sums(const pinf_geometry *geometry, const uint8_t *const *rows,
+                                uint32_t x, size_t channel, const uint8_t *weights,
+                                int64_t totals[DEPTHWISE_LANES]) {
     const pinf_range inside = pinf_inside_taps(&geometry->columns, x, geometry->input_columns);
     __m256i low = _mm256_setzero_si256(), high = low;
     for (uint32_t tap_y = 0; tap_y < geometry->rows.size; tap_y++) {
         for (uint32_t tap = inside.begin; rows[tap_y] && tap < inside.end; tap++) {
-            size_t at = (size_t)pinf_tap_position(&geometry->columns, x, tap) * geometry->input_channels + channel;
+            size_t at =
+                (size_t)pinf_tap_position(&geometry->columns, x, tap) * geometry->input_channels +
+                channel;
             __m256i values = _mm256_loadu_si256((const void *)(rows[tap_y] + 2 * at));
-            __m256i factors = widen(weights + (tap_y * geometry->columns.size + tap) * DEPTHWISE_LANES);
-            __m256i bottom = _mm256_mullo_epi16(values, factors), top = _mm256_mulhi_epi16(values, factors);
+            __m256i factors =
+                widen(weights + (tap_y * geometry->columns.size + tap) * DEPTHWISE_LANES);
+            __m256i bottom = _mm256_mullo_epi16(values, factors),
+                    top = _mm256_mulhi_epi16(values, factors);
             low = _mm256_add_epi32(low, _mm256_unpacklo_epi16(bottom, top));
             high = _mm256_add_epi32(high, _mm256_unpackhi_epi16(bottom, top));
         }
@@ -121,10 +135,13 @@ int pinf_depthwise_i16_1x16_avx2(const pinf_call *call, const pinf_window *windo
         int16_t *output = pinf_row(&call->operands[1], y);
         for (uint32_t x = window->column_begin; x < window->column_end; x++) {
             const uint8_t *panel = window->weights;
-            for (uint32_t c = window->channel_begin; c < window->channel_end; c += DEPTHWISE_LANES) {
+            for (uint32_t c = window->channel_begin; c < window->channel_end;
+                 c += DEPTHWISE_LANES) {
                 int64_t totals[DEPTHWISE_LANES];
-                depthwise_sums(geometry, rows, x, c, panel + DEPTHWISE_LANES * PINF_WIDE_CHANNEL_HEADER_BYTES, totals);
-                finish(call->params, panel, DEPTHWISE_LANES, totals, pinf_min(window->channel_end - c, DEPTHWISE_LANES),
+                depthwise_sums(geometry, rows, x, c,
+                               panel + DEPTHWISE_LANES * PINF_WIDE_CHANNEL_HEADER_BYTES, totals);
+                finish(call->params, panel, DEPTHWISE_LANES, totals,
+                       pinf_min(window->channel_end - c, DEPTHWISE_LANES),
                        output + (size_t)x * call->op->channels + c);
                 panel += call->op->panel_bytes;
             }
