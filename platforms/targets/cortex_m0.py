@@ -9,8 +9,10 @@ from .scalar import (
     DEPTHWISE_LANES,
     Plane,
     convolution_scratch,
+    has_tuned_kernel,
     padded_depth,
     pixel_scratch,
+    portable_recipe,
 )
 from .target import FilterShape, Recipe, Target
 
@@ -18,14 +20,14 @@ from .target import FilterShape, Recipe, Target
 @dataclass(frozen=True)
 class CortexM0(Target):
     def recipe(self, shape: FilterShape) -> Recipe:
-        if shape.element_bytes != 1:
-            return super().recipe(shape)
+        if not has_tuned_kernel(shape):
+            return portable_recipe(shape)
         return _depthwise(shape) if shape.depthwise else _convolution(shape)
 
 
 def _convolution(shape: FilterShape) -> Recipe:
     depth, channels = padded_depth(shape), shape.output_channels
-    each_output = (3.56 if shape.weight_bits == 8 else 4.6) * depth + 50
+    each_output = (3.56 if shape.weight_bits == 8 else 3.85) * depth + 50
     gathering = 35 if shape.pointwise else 90 + 45 * shape.rows.size + depth
     cycles = shape.pixels * (gathering + channels * each_output)
     short_tile = 50 * channels if shape.output_columns % 4 else 0

@@ -6,14 +6,12 @@ import math
 from dataclasses import dataclass
 
 from ...runtime.schema.record import round_up
-from .scalar import pixel_scratch
+from .scalar import has_tuned_kernel, pixel_scratch, portable_recipe
 from .target import FilterShape, Recipe, Target
 
 _TILE_PIXELS = 3
 _DEPTH_GROUP = 4
 _LANES = 4
-# Sub-byte weights are summed at the top of their bytes, which overflows from here on.
-_DEEPEST_NARROW = 1 << 17
 # Of a depthwise panel's table: biases, two factors for each lane, and the zero point.
 _TABLE_BYTES = 52
 # A depthwise strip is as wide as fits in this, but no narrower than `_LEAST_STRIP` outputs.
@@ -24,8 +22,8 @@ _LEAST_STRIP = 10
 @dataclass(frozen=True)
 class CortexM4(Target):
     def recipe(self, shape: FilterShape) -> Recipe:
-        if shape.element_bytes != 1 or (shape.weight_bits < 8 and shape.depth >= _DEEPEST_NARROW):
-            return super().recipe(shape)
+        if not has_tuned_kernel(shape):
+            return portable_recipe(shape)
         if shape.depthwise:
             return _depthwise(shape)
         is_plain = shape.weight_bits == 8 and not shape.weight_offset

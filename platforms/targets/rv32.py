@@ -9,8 +9,10 @@ from .scalar import (
     DEPTHWISE_LANES,
     Plane,
     convolution_scratch,
+    has_tuned_kernel,
     padded_depth,
     pixel_scratch,
+    portable_recipe,
 )
 from .target import FilterShape, Recipe, Target
 
@@ -21,22 +23,23 @@ _DENSE_LANES = 16
 @dataclass(frozen=True)
 class Rv32(Target):
     def recipe(self, shape: FilterShape) -> Recipe:
-        if shape.element_bytes != 1:
-            return super().recipe(shape)
-        return _depthwise(shape) if shape.depthwise else _convolution(shape)
+        if not has_tuned_kernel(shape):
+            return portable_recipe(shape)
+        return _depthwise(shape) if shape.depthwise else _convolution(shape, self.streams_weights)
 
 
-def _convolution(shape: FilterShape) -> Recipe:
+def _convolution(shape: FilterShape, streams_weights: bool) -> Recipe:
     depth, channels = padded_depth(shape), shape.output_channels
     scratch = convolution_scratch(shape, _LANES)
     is_plain = shape.weight_bits == 8 and not shape.weight_offset
-    # Wide panels pay only while their spare lanes are few.
-    if is_plain and shape.pixels == 1 and -channels % _DENSE_LANES <= channels // 16:
+    # Wide panels pay only while their spare lanes are few, and they need not fit in RAM.
+    suits_wide_panels = -channels % _DENSE_LANES <= channels // 16 and not streams_weights
+    if is_plain and shape.pixels == 1 and suits_wide_panels:
         return Recipe(_DENSE_LANES, DEPTH_GROUP, scratch, channels * (3.11 * depth + 18))
 
     each_output = 2.55 * depth + 13 if is_plain else 2.55 * depth + 25
     if shape.weight_bits < 8:
-        each_output += 0.9 * depth
+        each_output += 0.2 * depth
     gathering = 25 if shape.pointwise else 60 + 25 * shape.rows.size + depth
     cycles = shape.pixels * (gathering + channels * each_output)
     short_tile = channels * (0.7 if is_plain else 4) * depth if shape.output_columns % 4 else 0

@@ -1,4 +1,4 @@
-"""Scratch for the kernels of csrc/kernels/scalar, which the cores without vectors share."""
+"""Limits and scratch for the kernels of csrc/kernels/scalar, which the cores without vectors share."""
 
 from __future__ import annotations
 
@@ -6,12 +6,24 @@ import math
 from dataclasses import dataclass
 
 from ...runtime.schema.record import round_up
-from .target import FilterShape
+from .target import FilterShape, Recipe
 
 DEPTH_GROUP = 4
 DEPTHWISE_LANES = 4
 TILE_PIXELS = 4
 _PLANE_BYTES = 512
+# Sub-byte weights are summed at the top of their bytes, which overflows from this depth on.
+_DEEPEST_NARROW = 1 << 17
+
+
+def has_tuned_kernel(shape: FilterShape) -> bool:
+    return shape.element_bytes == 1 and (shape.weight_bits == 8 or shape.depth < _DEEPEST_NARROW)
+
+
+def portable_recipe(shape: FilterShape) -> Recipe:
+    """In a layout that no tuned kernel reads."""
+    group = 1 if shape.depthwise or shape.element_bytes == 1 else DEPTH_GROUP
+    return Recipe(4, group, shape.patch_bytes, 8 * shape.macs + 40 * shape.outputs)
 
 
 def padded_depth(shape: FilterShape) -> int:

@@ -1,4 +1,4 @@
-"""The Cortex-M4, RV32 and Cortex-M0 kernels against the reference, on emulated boards."""
+"""The microcontrollers' kernels against the reference, on emulated boards."""
 
 from dataclasses import replace
 from functools import cache
@@ -194,7 +194,7 @@ def run_sweep(target, compiler, flags=()):
     return {layer.kernel for result in results for layer in result.layers}
 
 
-@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("target", [*TARGETS, "cortex-m55"])
 def test_every_kernel_matches_the_reference(target):
     listed = {kernel.function for kernel in tuned_kernels(find_board(BOARD_OF[target]).processor)}
     assert run_sweep(target, "gcc") >= listed
@@ -207,13 +207,15 @@ def test_every_kernel_matches_the_reference(target):
         ("cortex-m4", "gcc", ["-O0", "-mno-unaligned-access"]),
         ("rv32", "clang", ["-Os", "-fno-omit-frame-pointer"]),
         ("cortex-m0", "clang", ["-O0"]),
+        ("cortex-m55", "clang", ["-Os", "-fno-omit-frame-pointer"]),
+        ("cortex-m55", "gcc", ["-O0"]),
     ],
 )
 def test_other_builds_give_the_same_bits(target, compiler, flags):
     run_sweep(target, compiler, flags)
 
 
-@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("target", [*TARGETS, "cortex-m55"])
 def test_kernels_compute_any_window_and_write_nothing_else(target, monkeypatch):
     def with_split_windows(tables):
         contents = runtime_contents(tables)

@@ -27,15 +27,18 @@ typedef void pinf_multiply_tile(pinf_tile *tile, uint32_t pixels);
 /* The products of a whole tile with one panel's int8 weights, as sums[lane][pixel]. */
 typedef void pinf_sum_panel(const pinf_tile *tile, const int8_t *weights, int32_t *sums);
 
-PINF_INLINE void pinf_unpack_panel(const int8_t *fields, uint32_t count, uint32_t block,
-                                   uint32_t bits, int8_t *weights) {
-    for (const int8_t *end = weights + count; weights != end; fields += block) {
+/* Moves each field to the top of a byte, a word at a time. Sums are scaled down afterwards. */
+PINF_INLINE void pinf_unpack_panel(const pinf_word *fields, uint32_t lanes, uint32_t depth,
+                                   uint32_t bits, pinf_word *weights) {
+    const uint32_t mask = pinf_repeat_byte(0xFF00 >> bits);
+    for (const pinf_word *end = weights + lanes * depth / 4; weights != end;
+         weights += lanes * 8 / bits) {
 #pragma GCC unroll 4
-        for (uint32_t low = 0; low < 8; low += bits, weights += block) {
-#pragma GCC unroll 16
-            for (uint32_t i = 0; i < block; i++) {
-                int32_t on_top = (int32_t)((uint32_t)fields[i] << (32 - bits - low));
-                weights[i] = (int8_t)(on_top >> (32 - bits));
+        for (uint32_t lane = 0; lane < lanes; lane++) {
+            const uint32_t word = *fields++;
+#pragma GCC unroll 4
+            for (uint32_t block = 0; block < 8 / bits; block++) {
+                weights[block * lanes + lane] = word << (8 - bits - block * bits) & mask;
             }
         }
     }
@@ -48,6 +51,7 @@ PINF_INLINE void pinf_multiply_in_general(pinf_tile *tile, uint32_t pixels, uint
     const int32_t weight_zero =
         ((const pinf_integer_filter *)tile->call->params)->weight_zero_point;
     const pinf_bounds bounds = tile->bounds;
+    const uint32_t spare_bits = 8u - op->weight_bits;
     uint32_t excess[PINF_TILE_PIXELS] = {0};
     for (uint32_t i = 0; i < PINF_TILE_PIXELS; i++) {
         const int8_t *patch = tile->patches[i] = tile->patches[i < pixels ? i : 0];
@@ -61,9 +65,9 @@ PINF_INLINE void pinf_multiply_in_general(pinf_tile *tile, uint32_t pixels, uint
         const int8_t *weights = (const int8_t *)(panel + 3 * lanes);
         const uint8_t *steps = (const uint8_t *)weights + lanes * tile->depth * op->weight_bits / 8;
         if (op->weight_bits == 4) {
-            pinf_unpack_panel(weights, lanes * tile->depth, lanes * 4, 4, tile->unpacked);
+            pinf_unpack_panel((const void *)weights, lanes, tile->depth, 4, (void *)tile->unpacked);
         } else if (op->weight_bits == 2) {
-            pinf_unpack_panel(weights, lanes * tile->depth, lanes * 4, 2, tile->unpacked);
+            pinf_unpack_panel((const void *)weights, lanes, tile->depth, 2, (void *)tile->unpacked);
         }
         int32_t sums[PINF_MOST_LANES * PINF_TILE_PIXELS];
         sum_panel(tile, op->weight_bits == 8 ? weights : tile->unpacked, sums);
@@ -72,8 +76,8 @@ PINF_INLINE void pinf_multiply_in_general(pinf_tile *tile, uint32_t pixels, uint
             const uint32_t bias = (uint32_t)panel[lane];
             const uint32_t step = op->weight_bits == 8 ? 1 : steps[lane];
             for (uint32_t i = 0; i < pixels; i++) {
-                uint32_t sum =
-                    bias + step * (uint32_t)sums[lane * PINF_TILE_PIXELS + i] - excess[i];
+                int32_t products = sums[lane * PINF_TILE_PIXELS + i] >> spare_bits;
+                uint32_t sum = bias + step * (uint32_t)products - excess[i];
                 tile->outputs[i][c + lane] = pinf_requantize((int32_t)sum, &scaler, &bounds);
             }
         }
