@@ -1,4 +1,4 @@
-"""Limits and scratch for the kernels of csrc/kernels/scalar, which the cores without vectors share."""
+"""Limits and scratch that the targets without vectors share; see csrc/kernels/scalar."""
 
 from __future__ import annotations
 
