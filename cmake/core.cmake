@@ -3,9 +3,13 @@
 set(csrc ${PROJECT_SOURCE_DIR}/csrc)
 file(GLOB sources CONFIGURE_DEPENDS
   ${csrc}/core/*.c ${csrc}/adapters/*.c ${csrc}/kernels/*.c ${csrc}/kernels/portable/*.c)
+if(NOT PICOINFER_ADAPTERS)
+  list(REMOVE_ITEM sources ${csrc}/adapters/pool.c ${csrc}/adapters/reader.c)
+endif()
+file(GLOB public_headers CONFIGURE_DEPENDS ${csrc}/include/*.h)
 add_library(picoinfer_objects OBJECT ${sources})
 set_target_properties(picoinfer_objects PROPERTIES
-  C_STANDARD 99 C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON)
+  C_STANDARD 99 C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ${has_os})
 target_compile_definitions(picoinfer_objects PRIVATE PINF_BUILTIN_KERNELS)
 if(NOT WIN32)
   target_compile_definitions(picoinfer_objects PRIVATE
@@ -14,7 +18,29 @@ endif()
 # Contraction would let a float result depend on which copy of a loop computed it.
 target_compile_options(picoinfer_objects PRIVATE
   -Wall -Wextra -ffp-contract=off -fno-trapping-math $<$<BOOL:${PICOINFER_WERROR}>:-Werror>)
-find_package(Threads REQUIRED)
+# A parent project that names no build type would otherwise get unoptimized kernels.
+if(NOT CMAKE_C_FLAGS MATCHES "(^| )-O")
+  target_compile_options(picoinfer_objects PRIVATE $<$<CONFIG:>:-O3>)
+endif()
+
+set(thread_library "")
+if(PICOINFER_ADAPTERS AND NOT WIN32)
+  find_package(Threads REQUIRED)
+  set(thread_library Threads::Threads)
+endif()
+
+# A shared library that exports the functions of the public headers, and nothing else.
+function(picoinfer_add_shared_library name)
+  add_library(${name} SHARED $<TARGET_OBJECTS:picoinfer_objects>)
+  target_link_libraries(${name} PRIVATE ${thread_library})
+  if(WIN32)
+    picoinfer_list_exports(${name})
+  endif()
+endfunction()
+
+if(WIN32)
+  include(cmake/windows.cmake)
+endif()
 
 # Each folder of tuned kernels has a kernels.cmake, which decides whether it suits the compiler.
 function(picoinfer_use_kernels folder)
@@ -29,7 +55,11 @@ function(picoinfer_kernel_flags pattern)
   set_source_files_properties(${matching} PROPERTIES COMPILE_OPTIONS "${ARGN}")
 endfunction()
 
-if(PICOINFER_TUNED)
+list(LENGTH CMAKE_OSX_ARCHITECTURES architecture_count)
+if(PICOINFER_TUNED AND architecture_count GREATER 1)
+  message(WARNING "A universal build of picoinfer has only the portable kernels. For the tuned "
+    "ones, build each of CMAKE_OSX_ARCHITECTURES apart and join the libraries with lipo.")
+elseif(PICOINFER_TUNED)
   include(CheckCCompilerFlag)
   include(CheckSymbolExists)
   file(GLOB kernel_builds CONFIGURE_DEPENDS ${csrc}/kernels/*/kernels.cmake)

@@ -2,17 +2,15 @@
 
 find_package(Python REQUIRED COMPONENTS Interpreter)
 
-add_library(picoinfer_python SHARED $<TARGET_OBJECTS:picoinfer_objects>)
-target_link_libraries(picoinfer_python PRIVATE Threads::Threads)
-set_target_properties(picoinfer_python PROPERTIES
-  OUTPUT_NAME picoinfer PREFIX lib SUFFIX .so WINDOWS_EXPORT_ALL_SYMBOLS ON)
+picoinfer_add_shared_library(picoinfer_python)
+# One name on every system: the loaders of macOS and Windows take any suffix.
+set_target_properties(picoinfer_python PROPERTIES OUTPUT_NAME picoinfer PREFIX lib SUFFIX .so)
 
-file(GLOB headers CONFIGURE_DEPENDS ${csrc}/include/*.h)
 set(declarations ${PROJECT_BINARY_DIR}/_ffi.py)
 set(script ${PROJECT_SOURCE_DIR}/cmake/write_ffi.py)
 add_custom_command(OUTPUT ${declarations}
-  COMMAND Python::Interpreter ${script} ${declarations} ${headers}
-  DEPENDS ${script} ${headers})
+  COMMAND Python::Interpreter ${script} ${declarations} ${public_headers}
+  DEPENDS ${script} ${public_headers})
 add_custom_target(picoinfer_ffi ALL DEPENDS ${declarations})
 
 install(TARGETS picoinfer_python

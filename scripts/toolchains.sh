@@ -10,6 +10,7 @@ packages="
     gcc-aarch64-linux-gnu libc6-dev-arm64-cross
     gcc-arm-linux-gnueabihf libc6-dev-armhf-cross
     gcc-riscv64-linux-gnu libc6-dev-riscv64-cross
+    gcc-mingw-w64-x86-64-win32 pkgconf
     clang-19 lld-19 llvm-19
 "
 
