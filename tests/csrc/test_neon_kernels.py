@@ -2,11 +2,11 @@
 
 import re
 from functools import cache
-from itertools import product
+from itertools import permutations, product
 
 import numpy as np
 import pytest
-from graphs import add_filter, image, random_filter_graph, random_grid, random_window
+from graphs import add_filter, image, random_array, random_filter_graph, random_grid, random_window
 from linux_boards import Sweep
 from narrow_graphs import random_narrow_graph
 from networks import random_network
@@ -18,6 +18,7 @@ from picoinfer.graph.ops.binary import Binary, BinaryFunction
 from picoinfer.graph.ops.clamp import NO_CLAMP, RELU
 from picoinfer.graph.ops.convolution import Conv, DepthwiseConv
 from picoinfer.graph.ops.pooling import AveragePool, GlobalMean, MaxPool
+from picoinfer.graph.ops.unary import Unary, UnaryFunction
 from picoinfer.graph.ops.window import Slide, Window
 from picoinfer.platforms.export.sources import CSRC
 
@@ -34,14 +35,14 @@ def filter_graph(rng, shape, channels, window, dtype=np.int8, **options):
     return one_layer(source, lambda b: add_filter(b, rng, source, channels, window, **options))
 
 
-def three_by_three(rng):
+def three_by_three(rng, dtype):
     """Every margin and stride, in rows as short as one pixel and long enough to cut."""
     stride, channels = int(rng.integers(1, 3)), int(rng.integers(1, 40))
     shape = (1, rng.integers(1, 4), rng.choice([1, 2, 3, 4, 5, rng.integers(6, 40)]), channels)
     margins = [(1, 1) if length < 3 else map(int, rng.integers(0, 2, 2)) for length in shape[1:3]]
     window = Window(*(Slide(3, stride, 1, *margin) for margin in margins))
     options = {"weight_zero": int(rng.choice([0, 0, 9])), "gain": float(rng.choice([1, 1, 128]))}
-    return filter_graph(rng, shape, channels, window, depthwise=True, **options)
+    return filter_graph(rng, shape, channels, window, dtype, depthwise=True, **options)
 
 
 def unusual_filters(rng):
@@ -62,7 +63,10 @@ def unusual_filters(rng):
 @cache
 def filters():
     rng = np.random.default_rng(0)
-    graphs = [*unusual_filters(rng), *(three_by_three(rng) for _ in range(80))]
+    graphs = [
+        *unusual_filters(rng),
+    ]
+    graphs += [three_by_three(rng, dtype) for dtype in [np.int8, np.int8, np.float32] * 40]
     for dtype, cases in ((np.int8, 120), (np.float32, 50)):
         for depthwise in (False, True):
             graphs += [random_filter_graph(rng, dtype, depthwise=depthwise) for _ in range(cases)]
@@ -119,14 +123,34 @@ def arithmetic():
     values = np.arange(-128, 128, dtype=np.int8)
     pairs = [np.resize(side, (1, 3, 7, 3121)) for side in np.meshgrid(values, values)]
     cases = []
-    for index, function in enumerate([BinaryFunction.ADD, BinaryFunction.MUL] * 5):
+    for index, function in enumerate(
+        [BinaryFunction.ADD, BinaryFunction.MUL, BinaryFunction.SUB] * 4
+    ):
         inputs = [Tensor(name, pairs[0].shape, values.dtype, random_grid(rng)) for name in "ab"]
         builder = Builder()
-        op = Binary(function, (NO_CLAMP, RELU)[index % 3 == 0])
+        op = Binary(function, (NO_CLAMP, RELU)[index % 2])
         output = builder.add(op, *inputs, quantization=random_grid(rng))
         cases.append((builder.graph(inputs, [output]), pairs))
+    for function in (BinaryFunction.ADD, BinaryFunction.SUB, BinaryFunction.MUL):
+        for shapes in permutations([(256, 1), (1, 256)]):
+            inputs = [
+                Tensor(name, shape, values.dtype, random_grid(rng))
+                for name, shape in zip("ab", shapes, strict=True)
+            ]
+            builder = Builder()
+            output = builder.add(Binary(function), *inputs, quantization=random_grid(rng))
+            cases.append((builder.graph(inputs, [output]), list(map(values.reshape, shapes))))
+    for function in (
+        UnaryFunction.HARD_SWISH,
+        UnaryFunction.HARD_SIGMOID,
+        UnaryFunction.LEAKY_RELU,
+    ):
+        source = image(rng, (1, 3, 5, 7), np.float32)
+        builder = Builder()
+        output = builder.add(Unary(function, 0.3, 0.4), source)
+        cases.append((builder.graph([source], [output]), [3 * random_array(source, rng)]))
     cases += [make(np.random.default_rng(seed)) for make in MAKERS.values() for seed in range(8)]
-    for name in ("binary_float", "unary", "matmul"):
+    for name in ("binary_float", "binary_quantized", "unary", "matmul"):
         cases += [MAKERS[name](np.random.default_rng(seed)) for seed in range(8, 50)]
     graphs, inputs = zip(*cases, strict=True)
     return Sweep(graphs, rng, inputs=inputs)

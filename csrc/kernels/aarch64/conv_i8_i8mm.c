@@ -96,6 +96,8 @@ PINF_INLINE void multiply_tile(const layer *conv, size_t pixel, channel_span cha
         const int32x4_t left = squares[pair][2 * column], right = squares[pair][2 * column + 1];
         sums[2 * pair][column] = low_halves(left, right);
         sums[2 * pair + 1][column] = high_halves(left, right);
+        /* Or gcc keeps a copy of each for every type that it is read as. */
+        __asm__("" : "+w"(sums[2 * pair][column]), "+w"(sums[2 * pair + 1][column]));
     }
     finish_tile(conv, sums, 2 * pairs, 2, pixel, channels, bits);
 }
@@ -139,19 +141,20 @@ static int convolve_packed(const pinf_call *call, const pinf_window *window, bat
     return PINF_OK;
 }
 
-/* With one panel, packing costs more than it saves. */
-static bool pays_to_pack(const pinf_window *window) {
-    return window->channel_end - window->channel_begin > PANEL_CHANNELS;
+/* With few channels packing costs more than SMMLA saves, and with little depth unzipping does. */
+static bool pays_to_pack(const pinf_call *call, const pinf_window *window) {
+    return window->channel_end - window->channel_begin > 2 * PANEL_CHANNELS &&
+           pinf_depth(call->params) > 16;
 }
 
 int pinf_conv_i8_8x8_i8mm(const pinf_call *call, const pinf_window *window) {
-    return pays_to_pack(window) ? convolve_packed(call, window, multiply_batch_8)
-                                : pinf_conv_i8_4x16_dotprod(call, window);
+    return pays_to_pack(call, window) ? convolve_packed(call, window, multiply_batch_8)
+                                      : pinf_conv_i8_4x16_dotprod(call, window);
 }
 
 int pinf_conv_narrow_8x8_i8mm(const pinf_call *call, const pinf_window *window) {
-    return pays_to_pack(window) ? convolve_packed(call, window, NARROW_BATCH_KERNEL(call))
-                                : pinf_conv_narrow_4x16_dotprod(call, window);
+    return pays_to_pack(call, window) ? convolve_packed(call, window, NARROW_BATCH_KERNEL(call))
+                                      : pinf_conv_narrow_4x16_dotprod(call, window);
 }
 
 #else

@@ -39,7 +39,7 @@ uint32_t pinf_cpu_features(void) {
 
 __declspec(dllimport) int IsProcessorFeaturePresent(unsigned long feature);
 
-/* Every version that has SVE's i8mm has NEON's too. Unknown numbers give false. */
+/* A CPU with SVE's i8mm has NEON's too. A number that Windows does not know gives false. */
 enum { HAS_DOTPROD = 43, HAS_SVE_I8MM = 57, HAS_I8MM = 66 };
 
 uint32_t pinf_cpu_features(void) {

@@ -1,19 +1,7 @@
-/* 3x3 int8 depthwise convolution that slides along a row with its weights and three input columns
- * in registers, so that each input is loaded and rearranged once for a row of outputs.
- *
- * The including file supplies CHANNELS, the type `column` (three rows of CHANNELS values),
- * load_column, load_weight_column and add_column. */
+/* The int8 side of slide_3x3.h. The including file supplies CHANNELS, `column`, load_column,
+ * load_weight_column and add_column. */
 
-enum { PANEL_CHANNELS = 16, PANEL_HEADER_BYTES = 192, BAND_BYTES = 16384 };
-
-/* A row of outputs, for CHANNELS channels. */
-typedef struct {
-    const uint8_t *inputs[3]; /* the next column inside the input; a filler for a row of padding */
-    size_t steps[3];
-    const uint8_t *filler;
-    uint8_t *output;
-    size_t output_step;
-} row_walk;
+enum { ELEMENT_BYTES = 1, PANEL_CHANNELS = 16, PANEL_HEADER_BYTES = 192 };
 
 typedef struct {
     column weights[3];
@@ -23,21 +11,22 @@ typedef struct {
     uint32_t count;
 } channel_block;
 
-PINF_INLINE column next_column(row_walk *walk) {
-    const column loaded = load_column(walk->inputs[0], walk->inputs[1], walk->inputs[2]);
+PINF_INLINE void open_block(channel_block *block, const pinf_integer_filter *filter,
+                            const uint8_t *panel, uint32_t lane, uint8_t filler[16]) {
+    block->bias = panel + 4 * lane;
+    block->grid = grid_of(filter);
+    block->rounding = rounding_of(filter);
     UNROLLED
-    for (int row = 0; row < 3; row++) {
-        walk->inputs[row] += walk->steps[row];
+    for (int tap = 0; tap < 3; tap++) {
+        const uint8_t *top = panel + PANEL_HEADER_BYTES + tap * PANEL_CHANNELS + lane;
+        block->weights[tap] =
+            load_weight_column(top, 3 * PANEL_CHANNELS, filter->weight_zero_point);
     }
-    return loaded;
+    memset(filler, filter->input_zero_point, 16);
 }
 
-PINF_INLINE column column_or_padding(row_walk *walk, bool inside) {
-    return inside ? next_column(walk) : load_column(walk->filler, walk->filler, walk->filler);
-}
-
-PINF_INLINE void emit(const channel_block *block, row_walk *walk, column left, column middle,
-                      column right) {
+PINF_INLINE void store_output(const channel_block *block, uint8_t *output, column left,
+                              column middle, column right) {
     sum_row sums[1];
     UNROLLED
     for (int i = 0; i < CHANNELS / 4; i++) {
@@ -49,105 +38,10 @@ PINF_INLINE void emit(const channel_block *block, row_walk *walk, column left, c
     LOADS_STAY_BELOW();
     rescale_tile(sums, 1, CHANNELS / 4, (tile_scales){block->bias + 64, 32, 64}, block->rounding);
     if (CHANNELS == 16) {
-        store_bytes(walk->output, to_bytes(sums[0], sums[0] + 2, &block->grid), block->count);
+        store_bytes(output, to_bytes(sums[0], sums[0] + 2, &block->grid), block->count);
     } else {
-        store_half(walk->output, to_half(sums[0], &block->grid), block->count);
-    }
-    walk->output += walk->output_step;
-}
-
-/* `at` is the input column of the first output's first tap, and may be -1. Only the last output's
- * last tap can lie past the input. The loops are unrolled until the columns' roles come round. */
-PINF_INLINE void slide(const channel_block *block, row_walk *walk, uint32_t at, uint32_t outputs,
-                       uint32_t columns, const int stride) {
-    const bool ends_inside = at + (outputs - 1) * stride + 2 < columns;
-    column a = column_or_padding(walk, at < columns), b, c;
-    if (stride == 1) {
-        b = next_column(walk);
-        for (; outputs > 3; outputs -= 3) {
-            c = next_column(walk);
-            emit(block, walk, a, b, c);
-            a = next_column(walk);
-            emit(block, walk, b, c, a);
-            b = next_column(walk);
-            emit(block, walk, c, a, b);
-        }
-    } else {
-        for (; outputs > 2; outputs -= 2) {
-            b = next_column(walk);
-            c = next_column(walk);
-            emit(block, walk, a, b, c);
-            b = next_column(walk);
-            a = next_column(walk);
-            emit(block, walk, c, b, a);
-        }
-    }
-    for (; outputs > 0; outputs--) {
-        b = stride == 1 ? b : next_column(walk);
-        c = column_or_padding(walk, outputs > 1 || ends_inside);
-        emit(block, walk, a, b, c);
-        a = stride == 1 ? b : c;
-        b = c;
+        store_half(output, to_half(sums[0], &block->grid), block->count);
     }
 }
 
-PINF_INLINE void compute_band(const pinf_call *call, const pinf_window *window, uint32_t y,
-                              uint32_t y_end, uint32_t channel, const int stride) {
-    const pinf_integer_filter *filter = call->params;
-    const pinf_geometry *geometry = &filter->geometry;
-    const uint32_t index = channel - window->channel_begin, lane = index % PANEL_CHANNELS;
-    const uint8_t *panel =
-        window->weights + (size_t)(index / PANEL_CHANNELS) * call->op->panel_bytes;
-    channel_block block;
-    block.bias = panel + 4 * lane;
-    block.grid = grid_of(filter);
-    block.rounding = rounding_of(filter);
-    block.count = pinf_min(window->channel_end - channel, CHANNELS);
-    UNROLLED
-    for (int tap = 0; tap < 3; tap++) {
-        const uint8_t *top = panel + PANEL_HEADER_BYTES + tap * PANEL_CHANNELS + lane;
-        block.weights[tap] = load_weight_column(top, 3 * PANEL_CHANNELS, filter->weight_zero_point);
-    }
-    uint8_t filler[16];
-    memset(filler, filter->input_zero_point, sizeof filler);
-    const size_t channels = geometry->input_channels;
-    const uint32_t at = pinf_tap_position(&geometry->columns, window->column_begin, 0);
-    const size_t offset = (at < geometry->input_columns ? at : 0) * channels + channel;
-    for (; y < y_end; y++) {
-        row_walk walk = {.filler = filler, .output_step = channels};
-        walk.output =
-            (uint8_t *)pinf_row(&call->operands[1], y) + window->column_begin * channels + channel;
-        UNROLLED
-        for (int tap = 0; tap < 3; tap++) {
-            const uint8_t *row = pinf_tap_row(&call->operands[0], geometry, y, tap);
-            walk.inputs[tap] = row ? row + offset : filler;
-            walk.steps[tap] = row ? channels : 0;
-        }
-        slide(&block, &walk, at, window->column_end - window->column_begin, geometry->input_columns,
-              stride);
-    }
-}
-
-PINF_NOINLINE void compute_band_1(const pinf_call *call, const pinf_window *window, uint32_t y,
-                                  uint32_t y_end, uint32_t channel) {
-    compute_band(call, window, y, y_end, channel, 1);
-}
-
-PINF_NOINLINE void compute_band_2(const pinf_call *call, const pinf_window *window, uint32_t y,
-                                  uint32_t y_end, uint32_t channel) {
-    compute_band(call, window, y, y_end, channel, 2);
-}
-
-/* Bands of rows are few enough to stay in the cache while every block of channels passes. */
-PINF_INLINE int depthwise_3x3(const pinf_call *call, const pinf_window *window) {
-    const pinf_geometry *geometry = call->params;
-    const uint32_t band = BAND_BYTES / call->operands[0].row_bytes / geometry->rows.stride + 1;
-    for (uint32_t y = window->row_begin, end; y < window->row_end; y = end) {
-        end = y + pinf_min(window->row_end - y, band);
-        for (uint32_t c = window->channel_begin; c < window->channel_end; c += CHANNELS) {
-            (geometry->columns.stride == 1 ? compute_band_1 : compute_band_2)(call, window, y, end,
-                                                                              c);
-        }
-    }
-    return PINF_OK;
-}
+#include "../neon/slide_3x3.h"

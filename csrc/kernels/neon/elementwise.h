@@ -61,9 +61,7 @@ static void multiply_tile(const pinf_tile *tile) {
     const vector_scale scale = spread_scale(params->output_scale);
     const int8x8_t left_zero = vdup_n_s8((int8_t)params->input_zero_points[0]);
     const int8x8_t right_zero = vdup_n_s8((int8_t)params->input_zero_points[1]);
-    const pinf_output_range range = params->output;
-    const output_grid grid =
-        make_grid((int16_t)range.zero_point, (int16_t)range.low, (int16_t)range.high);
+    const output_grid grid = grid_of_range(params->output);
     const bool right_moves = pinf_tile_step(tile, 1);
     const size_t count = tile->count;
     for (uint32_t line = 0; line < tile->lines; line++) {
@@ -91,6 +89,66 @@ static void multiply_tile(const pinf_tile *tile) {
 int pinf_multiply_i8_neon(const pinf_call *call, const pinf_window *window) {
     const pinf_binary_walk *walk = call->params;
     return pinf_each_tile(call, window, &walk->loops, walk->strides, multiply_tile);
+}
+
+PINF_INLINE void scale_operand(int32x4_t scaled[4], int8x16_t values, int8x8_t zero_point,
+                               int32x4_t headroom, vector_scale scale) {
+    UNROLLED
+    for (int i = 0; i < 4; i++) {
+        const int16x8_t half =
+            vsubl_s8(i / 2 ? vget_high_s8(values) : vget_low_s8(values), zero_point);
+        const int32x4_t centred = vmovl_s16(i % 2 ? vget_high_s16(half) : vget_low_s16(half));
+        scaled[i] = scale_down(vshlq_s32(centred, headroom), scale.multiplier, scale.shift);
+    }
+}
+
+/* Sums and differences of int8, where either side may stand still. */
+static void add_tile(const pinf_tile *tile) {
+    const pinf_binary_quantized_params *params = tile->params;
+    const vector_scale left_scale = spread_scale(params->input_scales[0]);
+    const vector_scale right_scale = spread_scale(params->input_scales[1]);
+    const vector_scale scale = spread_scale(params->output_scale);
+    const int8x8_t left_zero = vdup_n_s8((int8_t)params->input_zero_points[0]);
+    const int8x8_t right_zero = vdup_n_s8((int8_t)params->input_zero_points[1]);
+    const int32x4_t headroom = vdupq_n_s32((int32_t)params->headroom);
+    const int32_t sign = params->walk.function == PINF_ARITHMETIC_SUB ? -1 : 1;
+    const output_grid grid = grid_of_range(params->output);
+    const bool left_moves = pinf_tile_step(tile, 0), right_moves = pinf_tile_step(tile, 1);
+    const size_t count = tile->count;
+    for (uint32_t line = 0; line < tile->lines; line++) {
+        const int8_t *left = pinf_tile_line(tile, 0, line), *right = pinf_tile_line(tile, 1, line);
+        uint8_t *output = pinf_tile_line(tile, 2, line);
+        int32x4_t a[4] = {{0}, {0}, {0}, {0}}, b[4] = {{0}, {0}, {0}, {0}}, sums[4];
+        for (size_t x = 0; x < count; x += 16) {
+            if (left_moves || x == 0) {
+                scale_operand(a, left_moves ? load_bytes(left + x) : vld1q_dup_s8(left), left_zero,
+                              headroom, left_scale);
+            }
+            if (right_moves || x == 0) {
+                scale_operand(b, right_moves ? load_bytes(right + x) : vld1q_dup_s8(right),
+                              right_zero, headroom, right_scale);
+            }
+            UNROLLED
+            for (int i = 0; i < 4; i++) {
+                sums[i] = scale_down(vmlaq_n_s32(a[i], b[i], sign), scale.multiplier, scale.shift);
+            }
+            store_bytes(output + x, to_bytes(sums, sums + 2, &grid),
+                        pinf_min((uint32_t)(count - x), 16));
+        }
+    }
+}
+
+int pinf_binary_quantized_neon(const pinf_call *call, const pinf_window *window) {
+    const pinf_binary_quantized_params *params = call->params;
+    const pinf_binary_walk *walk = &params->walk;
+    const bool adds =
+        walk->function == PINF_ARITHMETIC_ADD || walk->function == PINF_ARITHMETIC_SUB;
+    const bool shrinks = params->input_scales[0].shift <= 0 && params->input_scales[1].shift <= 0 &&
+                         params->output_scale.shift <= 0;
+    if (!adds || !shrinks || walk->type != PINF_ELEMENT_TYPE_INT8) {
+        return pinf_binary_quantized_portable(call, window);
+    }
+    return pinf_each_tile(call, window, &walk->loops, walk->strides, add_tile);
 }
 
 static void flip_span(const pinf_span *span) {

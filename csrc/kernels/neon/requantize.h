@@ -28,6 +28,10 @@ PINF_INLINE output_grid grid_of(const pinf_integer_filter *filter) {
     return make_grid(filter->output_zero_point, filter->low, filter->high);
 }
 
+PINF_INLINE output_grid grid_of_range(pinf_output_range range) {
+    return make_grid((int16_t)range.zero_point, (int16_t)range.low, (int16_t)range.high);
+}
+
 PINF_INLINE rounding_kind rounding_of(const pinf_integer_filter *filter) {
     if (filter->greatest_shift <= 0 && filter->low >= filter->output_zero_point) {
         return ROUND_RECTIFIED;

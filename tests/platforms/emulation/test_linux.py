@@ -5,18 +5,17 @@ from functools import cache
 
 import numpy as np
 import pytest
-from command_line import error_of, json_of
+from command_line import DEMO_MODEL, error_of, json_of
 from graphs import assert_same, random_array
 from linux_boards import emulate_many, linux_program, require_linux_board
-from requirements import ROOT, zoo_path
+from requirements import zoo_path
 
 from picoinfer.converters import convert
-from picoinfer.platforms.emulation import emulate
-from picoinfer.platforms.emulation.linux import Job, run_jobs
+from picoinfer.platforms.emulation import emulate, linux
+from picoinfer.platforms.emulation.linux import Job, build_program, run_jobs
 from picoinfer.platforms.errors import FirmwareError
 from picoinfer.runtime import Model
 
-DEMO = ROOT / "cli/demo_data/fashion.tflite"
 MOBILENET = "mobile/mobilenet_v2_224_int8"
 INTEGER_MODELS = [f"mlperf_tiny/{name}_int8" for name in ("kws", "resnet8", "vww")]
 INTEGER_MODELS += [MOBILENET, "mobile/mobilenet_v1_025_224_uint8"]
@@ -71,7 +70,7 @@ def test_each_cpu_gets_its_best_kernels_and_few_instructions(cpu):
 
 
 def test_counts_repeat_exactly_and_runs_keep_their_order():
-    data, inputs = with_inputs(convert(DEMO).data)
+    data, inputs = with_inputs(convert(DEMO_MODEL).data)
     other = [np.flip(array, 1) for array in inputs]
     jobs = [Job.of(data, [inputs, other])] * 2
     first, second = run_jobs(linux_program("linux-aarch64"), jobs)
@@ -82,16 +81,22 @@ def test_counts_repeat_exactly_and_runs_keep_their_order():
 
 
 def test_streamed_rows_and_weights_are_served():
-    conversion = convert(DEMO, ram="min", stream_input=True, stream_weights=True)
+    conversion = convert(DEMO_MODEL, ram="min", stream_input=True, stream_weights=True)
     case = with_inputs(conversion.data)
     (result,) = emulate_many([case], "linux-armv7")
     assert_same(result.outputs, on_host(*case))
     assert result.flash_read_bytes == Model(conversion.data).describe().flash_read_bytes > 0
 
 
-def test_the_command_reports_counts_and_keeps_the_program(tmp_path):
+def test_the_command_reports_counts_and_keeps_the_program(tmp_path, monkeypatch):
     require_linux_board("linux-aarch64")
-    data, inputs = with_inputs(convert(DEMO).data)
+    # With the flags of the other tests, the objects come from the cache.
+    monkeypatch.setattr(
+        linux,
+        "build_program",
+        lambda folder, board, compiler, *_: build_program(folder, board, compiler, ["-Werror"]),
+    )
+    data, inputs = with_inputs(convert(DEMO_MODEL).data)
     model, given, output = (tmp_path / name for name in ("m.pinf", "in.npy", "out.npz"))
     model.write_bytes(data)
     np.save(given, inputs[0])
@@ -105,7 +110,7 @@ def test_the_command_reports_counts_and_keeps_the_program(tmp_path):
 
 
 def test_a_wrong_cpu_is_explained():
-    data, inputs = with_inputs(convert(DEMO).data)
+    data, inputs = with_inputs(convert(DEMO_MODEL).data)
     with pytest.raises(FirmwareError, match="-cpu help"):
         emulate_many([(data, inputs)], "linux-aarch64", "cortex-a99")
     with pytest.raises(FirmwareError, match="--cpu is for linux-aarch64"):

@@ -1,0 +1,1 @@
+#include "../neon/depthwise_f32_3x3.h"

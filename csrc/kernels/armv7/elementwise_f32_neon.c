@@ -1,0 +1,1 @@
+#include "../neon/elementwise_f32.h"

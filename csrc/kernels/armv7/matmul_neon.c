@@ -1,0 +1,1 @@
+#include "../neon/matmul.h"
