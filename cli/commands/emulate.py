@@ -7,7 +7,6 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ...runtime.errors import InputError
 from .. import arguments, terminal
 from ..board_arguments import BOARD_NAMES, add_board, board_from
 
@@ -52,6 +51,7 @@ def execute(options: argparse.Namespace) -> None:
     from ...platforms.emulation import emulate
     from ...platforms.emulation.linux import LINUX_BOARDS
     from ...quant.inputs import read_inputs
+    from ...runtime.errors import InputError
     from ...runtime.files import write_atomically
     from ...runtime.model_file import ModelFile
     from ..output_files import NPZ, check_output, npz_bytes

@@ -98,7 +98,7 @@ def test_mobilenet_runs_row_by_row_in_192_kib_in_all():
         ("vww", "ast1030-evb", 28),
         ("vww", "sifive-u", 28),
         ("ad01", "ast1030-evb", 8),
-        pytest.param("ad01", "sifive-u", 8, marks=pytest.mark.xfail(reason="panels too wide")),
+        ("ad01", "sifive-u", 8),
     ],
 )
 def test_weights_are_read_once_from_serial_flash(name, board, kib):
