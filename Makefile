@@ -52,6 +52,11 @@ generate:
 
 toolchains:
 	bash scripts/toolchains.sh
+	bash scripts/android_tools.sh
+
+.PHONY: apk
+apk: setup
+	$(BIN)/python android/tools/build.py
 
 clean:
 	rm -rf .venv build dist
