@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ...graph import Graph
 from .formats import Format, detect_format
+from .limits import require_sane_sizes
 from .options import ImportOptions
 
 __all__ = ["ImportOptions", "import_model"]
@@ -13,7 +14,12 @@ __all__ = ["ImportOptions", "import_model"]
 
 def import_model(path: Path | str, options: ImportOptions | None = None) -> Graph:
     """Import a TFLite or ONNX model, whatever its file is called."""
-    path, options = Path(path), options or ImportOptions()
+    graph = _translate(Path(path), options or ImportOptions())
+    require_sane_sizes(graph)
+    return graph
+
+
+def _translate(path: Path, options: ImportOptions) -> Graph:
     # Each importer loads a large schema, so only the one that is needed is imported.
     if detect_format(path) is Format.TFLITE:
         from .tflite import import_tflite

@@ -2,7 +2,7 @@
 
 The outputs whose row and column leave the same remainders by the strides form a phase. Each phase
 is an ordinary convolution with its own share of the taps, so the tuned kernels run it and no zero
-is multiplied. Joining the phases along channels and columns interleaves them.
+is inserted. Joining the phases along channels and columns interleaves them.
 """
 
 from __future__ import annotations
@@ -19,6 +19,11 @@ from ...graph.ops.convolution import Conv
 from ...graph.ops.movement import Concat, Slice
 from ...graph.ops.reshape import Reshape
 from ...graph.ops.window import Slide, Window, require_nhwc
+
+# Stands for a weight of zero.
+_NO_TAP = -1
+# So few filters would leave most of a kernel's lanes idle, so a row's phases share them.
+_FEW_FILTERS = 4
 
 
 @dataclass(frozen=True)
@@ -85,10 +90,12 @@ class TransposedConv:
         batch = require_nhwc(image.shape)[0]
         filters, height, width, _ = require_nhwc(weights.shape)
         writer = _PhaseWriter(self, builder, image, weights, bias, name, quantization)
-        runs = self._runs(_phases(self.columns, width))
+        row_phases, column_phases = _phases(self.rows, height), _phases(self.columns, width)
+        if filters <= _FEW_FILTERS and self.groups == 1 and self.columns.dilation == 1:
+            column_phases = _on_one_window(column_phases)
+        runs = self._runs(column_phases)
         lines = [
-            writer.join([writer.convolve(row, run) for run in runs], axis=3)
-            for row in _phases(self.rows, height)
+            writer.join([writer.convolve(row, run) for run in runs], axis=3) for row in row_phases
         ]
         padded_size = [spread.steps * spread.stride for spread in (self.rows, self.columns)]
         result = writer.add(Reshape((batch, *padded_size, filters)), writer.join(lines, axis=2))
@@ -116,6 +123,17 @@ def _phases(spread: Spread, size: int) -> list[_Phase]:
         gap = inputs[1] - inputs[0] if len(inputs) > 1 else 1
         phases.append(_Phase(tuple(taps), inputs[0], gap))
     return phases
+
+
+def _on_one_window(phases: Sequence[_Phase]) -> list[_Phase]:
+    """Pad phases of adjacent inputs with zero weights, until all read the same ones."""
+    first = min(phase.first for phase in phases)
+    stop = max(phase.first + len(phase.taps) for phase in phases)
+    widened = []
+    for phase in phases:
+        before, after = phase.first - first, stop - phase.first - len(phase.taps)
+        widened.append(_Phase((_NO_TAP,) * before + phase.taps + (_NO_TAP,) * after, first, 1))
+    return widened
 
 
 @dataclass(frozen=True)
@@ -167,12 +185,11 @@ class _PhaseWriter:
 
     def _taps(self, row: _Phase, column: _Phase) -> Array:
         weights, grid = self.weights.value, self.weights.quantization
-        if row.taps and column.taps:
-            return weights.take(row.taps, axis=1).take(column.taps, axis=2)
         # A stride longer than the kernel leaves outputs that hold only the bias.
-        shape = (len(weights), len(row.taps) or 1, len(column.taps) or 1, weights.shape[3])
+        rows, columns = (np.array(phase.taps or [_NO_TAP]) for phase in (row, column))
+        is_real = np.outer(rows != _NO_TAP, columns != _NO_TAP)[:, :, None]
         zeros = np.array(grid.zero_points if grid else 0, weights.dtype).reshape(-1, 1, 1, 1)
-        return np.broadcast_to(zeros, shape)
+        return np.where(is_real, weights.take(rows, axis=1).take(columns, axis=2), zeros)
 
     def _operand(self, whole: Tensor, data: Array, copies: int) -> Tensor:
         grid = whole.quantization

@@ -50,6 +50,7 @@ class Emitter(Builder):
         self.stem = ""
         self._stored: dict[Tensor, Tensor] = {}
         self._converted: dict[Tensor, Tensor] = {}
+        self._whole: dict[Tensor, Tensor] = {}
         self._count = 0
 
     def note(self, text: str) -> None:
@@ -120,7 +121,15 @@ class Emitter(Builder):
         )
 
     def cast(self, tensor: Tensor, dtype: DTypeLike) -> Tensor:
+        if tensor in self._whole and self._whole[tensor].dtype == dtype:
+            return self._whole[tensor]
         return tensor if tensor.dtype == dtype else self.add(Cast(np.dtype(dtype)), tensor)
+
+    def cast_whole(self, tensor: Tensor, dtype: DTypeLike) -> Tensor:
+        """Cast whole numbers that `dtype` holds exactly, so that casting back costs nothing."""
+        result = self.cast(tensor, dtype)
+        self._whole[result] = tensor
+        return result
 
     def reshape(self, tensor: Tensor, shape: Iterable[int]) -> Tensor:
         """One axis may be -1."""

@@ -7,7 +7,7 @@ from collections import defaultdict
 from ....runtime.errors import ConversionError
 
 _NODES_NAMED = 5
-_SIZED_BY_DATA = frozenset({"NonMaxSuppression", "Unique"})
+_SIZED_BY_DATA = frozenset({"Unique"})
 
 
 class Refusals:

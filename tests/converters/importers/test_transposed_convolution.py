@@ -68,3 +68,11 @@ def test_no_inserted_zero_is_multiplied():
     bias = Tensor.constant("b", np.zeros(6, np.float32))
     graph = built(TransposedConv(Spread(16, 2), Spread(16, 2)), source, weights, bias)
     assert graph.macs == 8 * 8 * weights.size
+
+
+def test_few_filters_share_one_convolution():
+    source = Tensor("signal", (1, 1, 8, 4), np.dtype(np.float32))
+    weights = Tensor.constant("w", np.ones((1, 1, 16, 4), np.float32))
+    bias = Tensor.constant("b", np.zeros(1, np.float32))
+    graph = built(TransposedConv(Spread(1), Spread(64, 8, 4)), source, weights, bias)
+    assert sum(node.op.macs(node) > 0 for node in graph.nodes) == 1

@@ -15,6 +15,7 @@ from ...transposed_convolution import Spread, TransposedConv
 from ..emitter import Emitter
 from ..reading import FLOAT
 from ..source_node import SourceNode
+from .indexing import gather_along
 from .table import expanded, operator
 from .windows import auto_pad, from_nhwc, per_axis, read_slides, to_nhwc
 
@@ -64,13 +65,16 @@ def _convolve_volume(
     return emit.move_axis(emit.reshape(total, (batch, -1, *total.shape[1:])), -1, 1)
 
 
-@operator("ConvTranspose", limits="1 or 2 spatial axes; constant weights and bias")
+@operator("ConvTranspose", limits="1 to 3 spatial axes; constant weights and bias")
 def transposed_convolution(node: SourceNode, emit: Emitter) -> Tensor:
-    if node.rank not in (3, 4):
+    if node.rank not in (3, 4, 5):
         raise GraphError(f"{node.rank - 2} spatial axes are not supported")
     groups = node.integer("group", 1)
     weights, bias = _operands(node, emit, node.input(1).shape[1] * groups)
-    rows, columns, *_ = *_spreads(node, weights.shape[2:]), Spread(1)
+    spreads = _spreads(node, weights.shape[2:])
+    if node.rank == 5:
+        return _spread_volume(emit, node.data, weights, bias, spreads, groups)
+    rows, columns, *_ = *spreads, Spread(1)
     result = TransposedConv(rows, columns, groups).build(
         emit,
         to_nhwc(emit, node.data),
@@ -79,6 +83,32 @@ def transposed_convolution(node: SourceNode, emit: Emitter) -> Tensor:
         name=emit.fresh_name(),
     )
     return from_nhwc(emit, result, node.rank)
+
+
+def _spread_volume(
+    emit: Emitter,
+    data: Tensor,
+    weights: Tensor,
+    bias: Tensor,
+    spreads: Sequence[Spread],
+    groups: int,
+) -> Tensor:
+    """Each plane of the kernel spreads every input plane; the output planes gather and add them."""
+    deep, rows, columns = spreads
+    batch, channels, depth, height, width = data.shape
+    images = emit.reshape(emit.move_axis(data, 1, -1), (-1, height, width, channels))
+    recipe, no_bias = TransposedConv(rows, columns, groups), emit.filled(bias.shape, 0, FLOAT)
+    total = bias
+    for tap in range(weights.shape[2]):
+        taps = _outputs_first(emit, emit.take(weights, 2, tap), groups)
+        planes = recipe.build(emit, images, taps, no_bias, name=emit.fresh_name())
+        volume = emit.reshape(planes, (batch, depth, *planes.shape[1:]))
+        # An output plane that this tap does not reach reads an extra plane of zeros.
+        padded = emit.add(Pad(((0, 0), (0, 1), (0, 0), (0, 0), (0, 0))), volume)
+        source, rest = divmod(np.arange(deep.length) + deep.crop - tap * deep.dilation, deep.stride)
+        chosen = np.where((rest == 0) & (source >= 0) & (source < depth), source, depth)
+        total = emit.plus(gather_along(emit, padded, 1, emit.constant(chosen)), total)
+    return emit.move_axis(total, -1, 1)
 
 
 def _outputs_first(emit: Emitter, weights: Tensor, groups: int) -> Tensor:

@@ -7,24 +7,26 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 
 from .....graph import DType, GraphError, Quantization, Tensor
+from .....graph.ops.binary import BinaryFunction as B
 from .....graph.ops.conversion import Convert, Rounding
+from .....graph.ops.reduction import ReduceFunction as R
 from .....graph.ops.unary import UnaryFunction as U
 from ..emitter import Emitter
 from ..reading import FLOAT, SUB_BYTE_TYPES, computing_dtype
 from ..source_node import SourceNode, resolve_axis
-from . import convolution, elementwise, matrix, movement, normalization, pooling
+from . import convolution, elementwise, matrix, movement, normalization, pooling, recurrent
 from .indexing import gather_along
-from .table import expanded, operator
+from .table import operator
 
 _UINT8 = np.dtype(np.uint8)
+_UINT8_STEPS = 255
 # float32 holds every integer up to here.
 _EXACT_SUMS = 2**24
-
-expanded("DynamicQuantizeLinear")
 
 
 @dataclass(frozen=True)
@@ -88,7 +90,7 @@ class _Scaling:
         if self.zero_point is not None:
             steps = emit.plus(steps, self.spread(emit, self.zero_point, data))
         limits = np.iinfo(dtype)
-        return emit.cast(emit.clip(steps, limits.min, limits.max), dtype)
+        return emit.cast_whole(emit.clip(steps, limits.min, limits.max), dtype)
 
 
 def _stated_scaling(node: SourceNode) -> _Scaling:
@@ -124,6 +126,36 @@ def quantize(node: SourceNode, emit: Emitter) -> Tensor:
 def dequantize(node: SourceNode, emit: Emitter) -> Tensor:
     node.ignore("output_dtype")
     return _stated_scaling(node).dequantize(emit, _widened(node.data) or node.data)
+
+
+@operator("DynamicQuantizeLinear")
+def quantize_dynamically(node: SourceNode, emit: Emitter) -> list[Tensor]:
+    low, high = (
+        emit.reshape(emit.reduce(function, node.data, range(node.rank)), ())
+        for function in (R.MIN, R.MAX)
+    )
+    low, high = emit.clip(low, high=0), emit.clip(high, low=0)
+    scale = emit.divide(emit.minus(high, low), _UINT8_STEPS)
+    scale = emit.select(emit.binary(B.GREATER, scale, 0), scale, 1)
+    zero = emit.unary(U.ROUND, emit.divide(emit.unary(U.NEG, low), scale))
+    zero_point = emit.cast_whole(emit.clip(zero, 0, _UINT8_STEPS), _UINT8)
+    return [_Scaling(scale, zero_point).quantize(emit, node.data), scale, zero_point]
+
+
+@operator("com.microsoft.DynamicQuantizeLSTM", limits="as LSTM; activations stay in float")
+def quantized_lstm(node: SourceNode, emit: Emitter) -> list[Tensor]:
+    def weights(index: int, scale_index: int) -> Tensor:
+        stored = emit.move_axis(node.input(index), 1, 2)
+        scale, zero_point = (
+            emit.reshape(node.input(each), (stored.shape[0], -1, 1))
+            for each in (scale_index, scale_index + 1)
+        )
+        steps = emit.minus(emit.cast(stored, FLOAT), emit.cast(zero_point, FLOAT))
+        return emit.times(steps, scale)
+
+    emit.note("DynamicQuantizeLSTM runs in float: its activations are not rounded to 8 bits.")
+    operands = [node.data, weights(1, 8), weights(2, 10), *node.values[3:8]]
+    return recurrent.recurrent(replace(node, op_type="LSTM", values=operands), emit)
 
 
 def _real(node: SourceNode, emit: Emitter, index: int, axis: int = 1) -> Tensor:
@@ -205,16 +237,28 @@ def _centred(node: SourceNode, emit: Emitter, index: int, axis: int) -> Tensor:
 @operator("MatMulInteger")
 def integer_matmul(node: SourceNode, emit: Emitter) -> Tensor:
     left, right = _centred(node, emit, 0, axis=-2), _centred(node, emit, 1, axis=-1)
-    summed_axis = max(len(right.shape) - 2, 0)
-    if right.data is None or np.abs(right.data).sum(summed_axis).max() * 255 > _EXACT_SUMS:
-        left, right = emit.cast(left, np.int32), emit.cast(right, np.int32)
-    return emit.cast(matrix.multiply(emit, left, right), np.int32)
+    axis = max(len(right.shape) - 2, 0)
+    depth = right.shape[axis]
+    if right.data is not None and np.abs(right.data).sum(axis).max() * _UINT8_STEPS <= _EXACT_SUMS:
+        return emit.cast_whole(matrix.multiply(emit, left, right), np.int32)
+    # Stretches of the sum that are exact in float are added as integers.
+    count = max(-(-depth * _UINT8_STEPS**2 // _EXACT_SUMS), 1)
+    sums = []
+    for index in range(count):
+        kept = range(depth * index // count, depth * (index + 1) // count)
+        terms = emit.slice_along(left, len(left.shape) - 1, kept)
+        product = matrix.multiply(emit, terms, emit.slice_along(right, axis, kept))
+        sums.append(emit.cast_whole(product, np.int32))
+    return reduce(emit.plus, sums)
 
 
 @operator("ConvInteger", limits="as Conv; sums beyond 2^24 are rounded to float32")
 def integer_convolution(node: SourceNode, emit: Emitter) -> Tensor:
     image, weights = _centred(node, emit, 0, axis=1), _centred(node, emit, 1, axis=0)
     result = convolution.convolution(_on(node, [image, weights]), emit)
-    if np.abs(weights.value).reshape(weights.shape[0], -1).sum(1).max() * 255 > _EXACT_SUMS:
+    if (
+        np.abs(weights.value).reshape(weights.shape[0], -1).sum(1).max() * _UINT8_STEPS
+        > _EXACT_SUMS
+    ):
         emit.note("ConvInteger sums in float32, which rounds sums beyond 2^24.")
-    return emit.cast(result, np.int32)
+    return emit.cast_whole(result, np.int32)

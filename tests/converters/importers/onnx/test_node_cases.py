@@ -17,7 +17,6 @@ LIMITED = {
     "BatchNormalization",
     "BlackmanWindow",
     "ConstantOfShape",
-    "ConvTranspose",
     "Dropout",
     "GridSample",
     "HammingWindow",
@@ -67,6 +66,8 @@ def run_case(case, inputs):
 
 
 def is_right(case, actual, expected):
+    if case.model.graph.node[-1].op_type == "NonMaxSuppression":
+        actual = actual[actual[:, 0] >= 0]
     if actual.shape != expected.shape:
         return False
     # float16 is computed in float32, so the expected values carry the larger rounding errors.

@@ -177,3 +177,36 @@ def test_old_resizes_match(operator, opset, mode):
 def test_other_layouts_and_ranks_resize(scales):
     image = floats(np.random.default_rng(0), *(1, 2, 3, 4, 5)[: len(scales)])
     assert_node_matches("Resize", image, None, np.array(scales, np.float32))
+
+
+@pytest.mark.parametrize(
+    "attributes",
+    [
+        {"strides": [2, 2, 2]},
+        {"strides": [2, 1, 3], "pads": [1, 0, 1, 0, 1, 1], "output_padding": [1, 0, 2]},
+        {"strides": [4, 1, 1], "dilations": [2, 1, 2], "group": 2},
+    ],
+)
+def test_a_transposed_convolution_spreads_a_volume(attributes):
+    rng = np.random.default_rng(0)
+    bias = floats(rng, 3 * attributes.get("group", 1))
+    volume, weights = floats(rng, 2, 4, 3, 4, 2), floats(rng, 4, 3, 3, 2, 3)
+    assert_node_matches("ConvTranspose", volume, weights, bias, **attributes)
+
+
+def test_a_dilated_convolution_written_with_space_to_batch_matches():
+    """As tf2onnx writes it: the batch and the channels trade places around a block operator."""
+    rng = np.random.default_rng(0)
+    nodes = [
+        node("Pad", "x margins", "padded"),
+        node("Transpose", "padded", "swapped", perm=[3, 0, 1, 2]),
+        node("SpaceToDepth", "swapped", "blocks", blocksize=2),
+        node("Transpose", "blocks", "batch", perm=[1, 0, 2, 3]),
+        node("Conv", "batch w", "filtered"),
+        node("Transpose", "filtered", "back", perm=[1, 0, 2, 3]),
+        node("DepthToSpace", "back", "image", blocksize=2),
+        node("Transpose", "image", "y", perm=[1, 2, 3, 0]),
+    ]
+    constants = {"margins": np.array([0, 2, 2, 0] * 2), "w": floats(rng, 5, 3, 3, 3)}
+    image = floats(rng, 1, 8, 6, 3)
+    assert_matches_onnx_runtime(model_of(nodes, {"x": image}, "y", constants), image)
