@@ -352,6 +352,8 @@ def norm(rng):
 def matmul(rng):
     kind, batch = pick(rng, ["float32", "q8", "int32"]), pick(rng, [(), (3,), (2, 3)])
     rows, depth, columns = rng.integers(1, 22, 3).tolist()
+    if kind == "q8" and flag(rng):
+        depth, columns = 7 * depth + 110, 2 * columns
     op = MatMul(flag(rng), flag(rng))
     left = (*narrowed(rng, batch), *(rows, depth)[:: -1 if op.transpose_left else 1])
     right = (*narrowed(rng, batch), *(depth, columns)[:: -1 if op.transpose_right else 1])

@@ -22,6 +22,7 @@ enum {
     PINF_ACTIVATION_HARD_SWISH = 12,
     PINF_ACTIVATION_LEAKY_RELU = 13,
     PINF_ACTIVATION_ELU = 14,
+    PINF_ACTIVATION_SOFTPLUS = 15,
 };
 
 /* A rarer float function. */
@@ -30,7 +31,7 @@ enum {
     PINF_MATH_SQRT = 1,
     PINF_MATH_RSQRT = 2,
     PINF_MATH_LOG = 3,
-    PINF_MATH_SOFTPLUS = 4,
+    PINF_MATH_ATANH = 4,
     PINF_MATH_FLOOR = 5,
     PINF_MATH_CEIL = 6,
     PINF_MATH_ROUND = 7,
@@ -44,7 +45,6 @@ enum {
     PINF_MATH_COSH = 15,
     PINF_MATH_ASINH = 16,
     PINF_MATH_ACOSH = 17,
-    PINF_MATH_ATANH = 18,
 };
 
 /* The last step of a quantized result. */

@@ -72,6 +72,7 @@
     X(86, matmul_f32, 16) \
     X(87, matmul_i8, 40) \
     X(88, matmul_integer, 20) \
+    X(89, hybrid_dense, 12) \
     X(160, rnn_f32, 56) \
     X(161, gru_f32, 60) \
     X(162, lstm_f32, 84) \

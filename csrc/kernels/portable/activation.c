@@ -11,8 +11,8 @@ int pinf_clip_f32_portable(const pinf_call *call, const pinf_window *window) {
 
 int pinf_check_activation_f32(const pinf_call *call) {
     const pinf_activation_f32_params *params = call->params;
-    return params->function <= PINF_ACTIVATION_ELU ? pinf_check_spans(call, 4, 4)
-                                                   : PINF_ERROR_MALFORMED;
+    return params->function <= PINF_ACTIVATION_SOFTPLUS ? pinf_check_spans(call, 4, 4)
+                                                        : PINF_ERROR_MALFORMED;
 }
 
 int pinf_activation_f32_portable(const pinf_call *call, const pinf_window *window) {

@@ -107,6 +107,17 @@ static inline float pinf_tanh(float x) {
     return pinf_copy_sign(grown / (grown + 2.0f), x);
 }
 
+/* With e = exp(-|x|), log(1 + e) is 2 atanh(e / (2 + e)), whose argument is at most a third. */
+static inline float pinf_softplus(float x) {
+    float e = pinf_exp(-pinf_abs(x));
+    float ratio = e / (1.0f + 0.5f * e);
+    float t = pinf_choose(e < 1e-4f, 0.0f, 0.5f * ratio);
+    t *= t;
+    float tail = 1.0f / 7 + t * (1.0f / 9 + t * (1.0f / 11 + t * (1.0f / 13)));
+    float logarithm = ratio + ratio * t * (1.0f / 3 + t * (1.0f / 5 + t * tail));
+    return pinf_choose(x > 0.0f, x, 0.0f) + logarithm;
+}
+
 /* Below 1, a polynomial in x^2; above it, one for the logarithm of 1 - erf. */
 static inline float pinf_erf(float x) {
     float a = pinf_clip(pinf_abs(x), 0.0f, 4.0f);

@@ -64,6 +64,7 @@ static inline void pinf_activation_span(const pinf_span *span) {
         ACTIVATION(HARD_SWISH, (x * (pinf_clip(x + 3.0f, 0.0f, 6.0f) * (1.0f / 6))));
         ACTIVATION(LEAKY_RELU, pinf_choose(x < 0.0f, alpha * x, x));
         ACTIVATION(ELU, pinf_choose(x < 0.0f, alpha * pinf_expm1(x), x));
+        ACTIVATION(SOFTPLUS, pinf_softplus(x));
     }
 }
 

@@ -10,10 +10,6 @@ static float reciprocal_root(float x) {
     return 1.0f / pinf_sqrt(x);
 }
 
-static float softplus(float x) {
-    return (x > 0.0f ? x : 0.0f) + pinf_log1p(pinf_exp(-pinf_abs(x)));
-}
-
 static float arc_tangent(float x) {
     return pinf_atan2(x, 1.0f);
 }
@@ -23,7 +19,6 @@ static float (*const functions[])(float) = {
     [PINF_MATH_SQRT] = pinf_sqrt,
     [PINF_MATH_RSQRT] = reciprocal_root,
     [PINF_MATH_LOG] = pinf_log,
-    [PINF_MATH_SOFTPLUS] = softplus,
     [PINF_MATH_FLOOR] = pinf_floor,
     [PINF_MATH_CEIL] = pinf_ceil,
     [PINF_MATH_ROUND] = pinf_round,
@@ -50,7 +45,16 @@ static void apply(const pinf_span *span) {
     float (*function)(float) = functions[((const pinf_math_f32_params *)span->params)->function];
     const float *input = span->input;
     float *output = span->output;
-    for (size_t i = 0; i < span->count; i++) {
+    const size_t count = span->count;
+    /* Dynamic quantization rounds whole activations, so this one is inlined to vectorize. */
+    if (((const pinf_math_f32_params *)span->params)->function == PINF_MATH_ROUND) {
+        PINF_ELEMENTWISE
+        for (size_t i = 0; i < count; i++) {
+            output[i] = pinf_round(input[i]);
+        }
+        return;
+    }
+    for (size_t i = 0; i < count; i++) {
         output[i] = function(input[i]);
     }
 }

@@ -49,10 +49,6 @@ int pinf_matmul_f32_avx2(const pinf_call *call, const pinf_window *window) {
     return pinf_each_product_tile(call, window, sizeof(float), pinf_multiply_floats);
 }
 
-int pinf_matmul_i8_avx2(const pinf_call *call, const pinf_window *window) {
-    return pinf_each_product_tile(call, window, 1, pinf_multiply_bytes);
-}
-
 int pinf_resize_f32_avx2(const pinf_call *call, const pinf_window *window) {
     return pinf_is_bilinear(call->params) ? pinf_bilinear(call, window, sizeof(float))
                                           : pinf_resize_f32_portable(call, window);

@@ -28,6 +28,7 @@ class Activation(IntEnum):
     HARD_SWISH = 12
     LEAKY_RELU = 13
     ELU = 14
+    SOFTPLUS = 15
 
 
 class Math(IntEnum):
@@ -37,7 +38,7 @@ class Math(IntEnum):
     SQRT = 1
     RSQRT = 2
     LOG = 3
-    SOFTPLUS = 4
+    ATANH = 4
     FLOOR = 5
     CEIL = 6
     ROUND = 7
@@ -51,7 +52,6 @@ class Math(IntEnum):
     COSH = 15
     ASINH = 16
     ACOSH = 17
-    ATANH = 18
 
 
 @dataclass(frozen=True)
