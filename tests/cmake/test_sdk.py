@@ -161,20 +161,35 @@ def test_add_subdirectory_follows_build_shared_libs_and_installs_nothing(case, t
     assert not (tmp_path / "installed").exists()
 
 
-@pytest.mark.parametrize(
-    ("name", "compiler", "emulator", "libc"),
-    [
-        ("linux-aarch64", "aarch64-linux-gnu-gcc", "qemu-aarch64", "aarch64-linux-gnu"),
-        ("linux-armv7", "arm-linux-gnueabihf-gcc", "qemu-arm", "arm-linux-gnueabihf"),
-        ("linux-riscv64", "clang-19", "qemu-riscv64", "riscv64-linux-gnu"),
-    ],
-)
-def test_a_cross_built_sdk_runs_in_an_emulator(case, tmp_path, name, compiler, emulator, libc):
-    require_tools(compiler, emulator)
+# For each toolchain file: its compiler, an emulator, and the kernels that suit the emulated CPU.
+CROSS = {
+    "linux-aarch64": (
+        "aarch64-linux-gnu-gcc",
+        "qemu-aarch64 -L /usr/aarch64-linux-gnu -cpu max",
+        "_i8mm",
+    ),
+    "linux-armv7": (
+        "arm-linux-gnueabihf-gcc",
+        "qemu-arm -L /usr/arm-linux-gnueabihf -cpu cortex-a7",
+        "_neon",
+    ),
+    "linux-riscv64": (
+        "clang-19",
+        "qemu-riscv64 -L /usr/riscv64-linux-gnu -cpu rv64,v=true,vlen=128,vext_spec=v1.0",
+        "_rvv",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", CROSS)
+def test_a_cross_built_sdk_runs_its_tuned_kernels_in_an_emulator(case, tmp_path, name):
+    compiler, emulator, suffix = CROSS[name]
+    require_tools(compiler, emulator.split()[0])
     sdk = install(tmp_path, toolchain(name))
     programs = build(CONSUMER, tmp_path / "consumer", toolchain(name), f"-DCMAKE_PREFIX_PATH={sdk}")
     for kind in ("static", "shared"):
-        case.check(emulator, "-L", f"/usr/{libc}", programs / f"with_{kind}")
+        kernels = case.check(*emulator.split(), programs / f"with_{kind}")
+        assert any(kernel.endswith(suffix) for kernel in kernels)
 
 
 @pytest.fixture(scope="module")
