@@ -13,7 +13,7 @@ import numpy as np
 from ...graph import Array, Node
 from ...graph.ops.convolution import Conv, Filter
 from ...platforms.targets import Recipe
-from ...runtime.schema.operations.indexing import HybridDense
+from ...runtime.schema.operations.hybrid import HybridDense
 from ...runtime.schema.record import Operation
 from .call import Weights
 from .panels import pack_panels

@@ -7,6 +7,7 @@ from picoinfer.graph import Builder, Quantization, Tensor
 from picoinfer.graph.ops.binary import BITWISE, COMPARISONS, Binary, BinaryFunction, Select
 from picoinfer.graph.ops.clamp import NO_CLAMP, RELU, RELU6, Clamp
 from picoinfer.graph.ops.conversion import Cast, Convert, Rounding
+from picoinfer.graph.ops.convolution import Conv
 from picoinfer.graph.ops.indexing import (
     Gather,
     GatherElements,
@@ -359,6 +360,17 @@ def matmul(rng):
     right = (*narrowed(rng, batch), *(depth, columns)[:: -1 if op.transpose_right else 1])
     grid = Quantization.of(0.4, 3) if kind == "q8" else None
     return single(rng, op, variable(rng, left, kind), variable(rng, right, kind), quantization=grid)
+
+
+@maker
+def dense_with_byte_weights(rng):
+    height, width, depth, units = rng.integers([1, 1, 64, 64], [5, 4, 90, 90]).tolist()
+    steps = rng.integers(-100, 156, (units, 1, 1, depth))
+    weights = Tensor.constant("w", (steps / 128).astype(np.float32))
+    bias = Tensor.constant("b", rng.standard_normal(units, np.float32))
+    x, builder = variable(rng, (1, height, width, depth), "float32"), Builder()
+    result = builder.add(Conv(clamp=pick(rng, [NO_CLAMP, RELU])), x, weights, bias)
+    return builder.graph([x], [result]), [random_array(x, rng)]
 
 
 @maker

@@ -112,13 +112,4 @@ typedef struct {
 } pinf_matmul_integer_params;
 typedef char pinf_matmul_integer_params_size[sizeof(pinf_matmul_integer_params) == 20 ? 1 : -1];
 
-/* A float 1x1 convolution with 8-bit weights. A panel has T = 16 channels: float bias[T], scale[T];
- * int32 offset[T]; int8 stored[depth][T]. A weight is scale * (stored + offset). */
-typedef struct {
-    uint32_t depth; /* input channels */
-    float low;      /* the least output */
-    float high;     /* the greatest output */
-} pinf_hybrid_dense_params;
-typedef char pinf_hybrid_dense_params_size[sizeof(pinf_hybrid_dense_params) == 12 ? 1 : -1];
-
 #endif

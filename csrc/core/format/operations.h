@@ -4,6 +4,7 @@
 
 #include "elementwise.h"
 #include "float_cells.h"
+#include "hybrid.h"
 #include "indexing.h"
 #include "lines.h"
 #include "quantized_cells.h"

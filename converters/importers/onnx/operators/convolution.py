@@ -19,6 +19,8 @@ from .indexing import gather_along
 from .table import expanded, operator
 from .windows import auto_pad, from_nhwc, per_axis, read_slides, to_nhwc
 
+_AUDIO_CHANNELS = 2
+
 expanded("CausalConvWithState", limits="constant weights")
 
 
@@ -30,9 +32,35 @@ def convolution(node: SourceNode, emit: Emitter) -> Tensor:
         return _convolve_volume(emit, node.data, weights, bias, slides, groups)
     if node.rank > 5:
         raise GraphError("more than three spatial axes are not supported")
-    op = Conv(Window(*slides), groups=groups)
-    result = emit.add(op, to_nhwc(emit, node.data), to_nhwc(emit, weights), bias)
+    image, filters = to_nhwc(emit, node.data), to_nhwc(emit, weights)
+    if node.rank == 3 and groups == 1 and _hops_over_samples(slides[0], image):
+        return from_nhwc(emit, _convolve_hops(emit, image, filters, bias, slides[0]), node.rank)
+    result = emit.add(Conv(Window(*slides), groups=groups), image, filters, bias)
     return from_nhwc(emit, result, node.rank)
+
+
+def _hops_over_samples(slide: Slide, signal: Tensor) -> bool:
+    """Whether a window over raw audio covers whole strides."""
+    _, length, _, channels = signal.shape
+    if channels > _AUDIO_CHANNELS or slide.dilation > 1 or not 1 < slide.stride <= length:
+        return False
+    spans = (slide.size, slide.before, length if slide.after else 0)
+    return all(span % slide.stride == 0 for span in spans)
+
+
+def _convolve_hops(
+    emit: Emitter, signal: Tensor, filters: Tensor, bias: Tensor, slide: Slide
+) -> Tensor:
+    """A stride's samples become one row's channels: kernels read rows of one sample slowly."""
+    hop = slide.stride
+
+    def by_hops(tensor: Tensor) -> Tensor:
+        count, length, _, channels = tensor.shape
+        whole = emit.slice_along(tensor, 1, range(length - length % hop))
+        return emit.reshape(whole, (count, length // hop, 1, hop * channels))
+
+    rows = Slide(slide.size // hop, before=slide.before // hop, after=slide.after // hop)
+    return emit.add(Conv(Window(rows)), by_hops(signal), by_hops(filters), bias)
 
 
 def _operands(node: SourceNode, emit: Emitter, filters: int) -> tuple[Tensor, Tensor]:

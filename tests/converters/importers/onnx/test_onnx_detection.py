@@ -15,7 +15,9 @@ def suppression(rng, images, classes, candidates, *limits, **attributes):
 
 
 @pytest.mark.parametrize("centred", [0, 1])
-@pytest.mark.parametrize(("images", "classes", "limit"), [(1, 1, 2**63 - 1), (2, 3, 12), (1, 4, 30)])
+@pytest.mark.parametrize(
+    ("images", "classes", "limit"), [(1, 1, 2**63 - 1), (2, 3, 12), (1, 4, 30)]
+)
 def test_detections_come_in_onnx_order_before_rows_of_minus_one(images, classes, limit, centred):
     limits = np.array([limit]), np.float32([0.3]), np.float32([0.5])
     rng = np.random.default_rng(classes)

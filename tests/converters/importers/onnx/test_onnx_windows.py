@@ -210,3 +210,13 @@ def test_a_dilated_convolution_written_with_space_to_batch_matches():
     constants = {"margins": np.array([0, 2, 2, 0] * 2), "w": floats(rng, 5, 3, 3, 3)}
     image = floats(rng, 1, 8, 6, 3)
     assert_matches_onnx_runtime(model_of(nodes, {"x": image}, "y", constants), image)
+
+
+@pytest.mark.parametrize(
+    ("channels", "length", "size", "pads"),
+    [(1, 64, 16, [0, 0]), (2, 67, 8, [4, 0]), (1, 64, 4, [8, 7]), (1, 67, 8, [4, 4])],
+)
+def test_a_strided_convolution_of_raw_audio_matches(channels, length, size, pads):
+    rng = np.random.default_rng(0)
+    audio, weights = floats(rng, 2, channels, length), floats(rng, 5, channels, size)
+    assert_node_matches("Conv", audio, weights, strides=[4], pads=pads)
