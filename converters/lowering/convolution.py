@@ -14,6 +14,7 @@ from ...runtime.schema.container import Split
 from ...runtime.schema.operations import spatial
 from ...runtime.schema.record import Operation, round_up
 from .call import Call, Weights, by_rows, lowers
+from .hybrid import hybrid_dense
 from .narrow_weights import NarrowWeights, find_narrow_weights
 from .panels import pack_narrow_panels, pack_panels
 from .spatial import geometry, windowed
@@ -39,7 +40,9 @@ def _filter_call(op: Filter, node: Node, target: Target, weights: Array) -> Call
     recipe = target.recipe(
         replace(shape, weight_bits=narrow.bits, weight_offset=False) if narrow else shape
     )
-    if node.output.dtype == np.float32:
+    if hybrid := hybrid_dense(op, node, recipe):
+        operation, panels = hybrid
+    elif node.output.dtype == np.float32:
         operation, panels = _float_filter(op, node, weights, recipe)
     else:
         operation, panels = _integer_filter(op, node, weights, recipe, narrow)
