@@ -14,15 +14,16 @@ import argparse
 import os
 import re
 import subprocess
-from collections.abc import Iterator, Sequence
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from picoinfer.converters import convert
-from picoinfer.platforms.emulation import Emulation, emulate
-from picoinfer.platforms.emulation.linux import LINUX_BOARDS
+from picoinfer.platforms.emulation import Emulation
+from picoinfer.platforms.emulation.linux import LINUX_BOARDS, Job, Program, build_program, run_jobs
 from picoinfer.platforms.export.sources import CSRC
 from picoinfer.platforms.processors import CompilerName
 from picoinfer.platforms.toolchain import Toolchain, find_tool
@@ -33,9 +34,12 @@ ZOO = Path(os.environ.get("PICOINFER_ZOO", ROOT.parent / "shared" / "zoo"))
 
 MODELS = (
     "mobile/mobilenet_v2_224_int8.tflite",
+    "mobile/mobilenet_v2_224_uint8.tflite",
     "mlperf_tiny/kws_int8.tflite",
     "mlperf_tiny/resnet8_int8.tflite",
     "mlperf_tiny/vww_int8.tflite",
+    "mlperf_tiny/resnet8_f32.tflite",
+    "mlperf_tiny/vww_f32.tflite",
 )
 
 
@@ -111,11 +115,12 @@ def print_loops() -> None:
         print(f"| {loop.source} | {gcc:.1%} | {clang:.1%} |")
 
 
-def measure(path: Path, cpus: Sequence[Cpu], compiler: CompilerName | None) -> list[Emulation]:
+def measure(path: Path, cpus: Sequence[Cpu], programs: Mapping[str, Program]) -> list[Emulation]:
     data = convert(path).data
     rng = np.random.default_rng(0)
     inputs = [rng.integers(0, 100, info.shape).astype(info.dtype) for info in Model(data).inputs]
-    return [emulate(data, inputs, board=c.board, cpu=c.name, compiler=compiler) for c in cpus]
+    job = Job.of(data, [inputs])
+    return [run_jobs(programs[cpu.board], [job], cpu.name)[0] for cpu in cpus]
 
 
 def per_mac(result: Emulation) -> str:
@@ -131,6 +136,18 @@ def print_layers(cpu: Cpu, result: Emulation) -> None:
         print(f"  {layer.name[-40:]:40} {layer.kernel:36} {layer.instructions:>12,} {rate:>7}")
 
 
+def print_models(models: Sequence[str], programs: Mapping[str, Program], layers: bool) -> None:
+    cpus = [cpu for cpu in CPUS if cpu.board in programs]
+    print("Emulated instructions per MAC; in brackets, weighted by LMUL.\n")
+    print(f"| model | {' | '.join(cpu.title for cpu in cpus)} |\n|---|{'--:|' * len(cpus)}")
+    for name in models:
+        results = measure(ZOO / "models" / name, cpus, programs)
+        print(f"| {Path(name).stem} | {' | '.join(map(per_mac, results))} |", flush=True)
+        if layers:
+            for cpu, result in zip(cpus, results, strict=True):
+                print_layers(cpu, result)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--models", nargs="+", default=MODELS, help="paths under the zoo's models/")
@@ -142,15 +159,12 @@ def main() -> None:
     if options.loops:
         print_loops()
         return
-    cpus = [cpu for cpu in CPUS if cpu.board in options.boards]
-    print("Emulated instructions per MAC; in brackets, weighted by LMUL.\n")
-    print(f"| model | {' | '.join(cpu.title for cpu in cpus)} |\n|---|{'--:|' * len(cpus)}")
-    for name in options.models:
-        results = measure(ZOO / "models" / name, cpus, options.compiler)
-        print(f"| {Path(name).stem} | {' | '.join(map(per_mac, results))} |", flush=True)
-        if options.layers:
-            for cpu, result in zip(cpus, results, strict=True):
-                print_layers(cpu, result)
+    with tempfile.TemporaryDirectory(prefix="picoinfer-") as folder:
+        programs = {
+            name: build_program(Path(folder, name), LINUX_BOARDS[name], options.compiler)
+            for name in set(options.boards)
+        }
+        print_models(options.models, programs, options.layers)
 
 
 if __name__ == "__main__":
