@@ -16,6 +16,7 @@ from .layers import is_layer
 from .precision import DTYPES, FLOAT, Precision, Widths, on_grid
 from .statistics import is_real
 from .weights import quantize_layer
+from .wide_gates import expand_gate, is_gated
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +82,11 @@ class _Assembler:
         else:
             inputs = tuple(self._form(tensor, bits) for tensor in node.inputs)
             outputs = tuple(self._precision.output_of(node, each, bits) for each in node.outputs)
-            self._add(node, Node(node.op, inputs, outputs, node.name))
+            integer = Node(node.op, inputs, outputs, node.name)
+            if bits == 16 and is_gated(node, inputs[0].grid.scale):
+                *steps, integer = expand_gate(integer)
+                self._nodes += steps
+            self._add(node, integer)
 
     def _look_through_dequantize(self, node: Node) -> None:
         """In a model that is partly quantized already, go from grid to grid."""

@@ -16,6 +16,7 @@ from .calibration import Calibration
 from .groups import Group, activations
 from .layers import is_layer
 from .statistics import is_real
+from .wide_gates import is_gated
 
 FLOAT = 32
 DTYPES: dict[int, DType] = {8: INT8, 16: INT16}
@@ -127,6 +128,8 @@ class Precision:
         if not isinstance(node.op, Primitive) or isinstance(node.op, Movement):
             return False
         inputs = tuple(self.encoded(tensor, bits) for tensor in node.inputs)
+        if bits == 16 and is_gated(node, inputs[0].grid.scale):
+            return True
         outputs = tuple(self.output_of(node, tensor, bits) for tensor in node.outputs)
         return has_integer_kernel(Node(node.op, inputs, outputs, node.name))
 

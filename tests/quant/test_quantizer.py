@@ -12,6 +12,7 @@ from picoinfer.graph.ops.movement import Concat, Pad
 from picoinfer.graph.ops.normalization import Norm, NormKind, Softmax
 from picoinfer.graph.ops.pooling import MaxPool
 from picoinfer.graph.ops.reduction import ArgReduce
+from picoinfer.graph.ops.unary import Unary, UnaryFunction
 from picoinfer.quant.quantizer import Mode
 
 
@@ -199,6 +200,27 @@ def test_activations_that_collapse_in_int8_are_widened():
     assert filters(graph)[-1].output.dtype == np.int8
     assert snr_between(source, graph) > 24
     assert "Wider activations" in graph.notes[-1]
+
+
+@pytest.mark.parametrize(
+    "op",
+    [
+        Unary(UnaryFunction.SWISH),
+        Unary(UnaryFunction.SWISH, 1.7),
+        Unary(UnaryFunction.HARD_SWISH),
+        Unary(UnaryFunction.HARD_SIGMOID, 0.2, 0.5),
+        Unary(UnaryFunction.TANH),
+        Unary(UnaryFunction.LEAKY_RELU, 0.1),
+    ],
+)
+def test_16_bit_activations_stay_integer(op):
+    sketch = Sketch()
+    curved = sketch.add(op, layer(sketch, sketch.input(1, 6, 6, 4), 3 * np.eye(4)))
+    source = sketch.finish(layer(sketch, curved, np.eye(4)))
+    graph = quantized(source, mode=Mode.INT16)
+    assert computing_types(graph) == {"int16"}
+    assert snr_between(source, graph) > 60
+    assert_matches_reference(graph, np.random.default_rng(0))
 
 
 def test_an_operator_without_an_integer_kernel_stays_in_float_with_a_note():
