@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from ..graph import Array, Graph, GraphError, Node, Tensor
 from ..graph.ops.clamp import NO_CLAMP
 from ..graph.ops.pooling import AveragePool, GlobalMean
-from .equalization import choose_levels, equalize, gains_of
+from .equalization import DENSE_SHARE, NARROW_DENSE_SHARE, choose_levels, equalize, gains_of
 from .groups import Groups
 from .layers import find_trained_grid, is_layer
 from .ranges import Range, Ranges
@@ -33,7 +33,11 @@ class Calibration:
 
 
 def calibrate(
-    graph: Graph, samples: Samples, narrow_edges: bool, progress: Progress
+    graph: Graph,
+    samples: Samples,
+    narrow_edges: bool,
+    progress: Progress,
+    narrow_weights: bool = False,
 ) -> Calibration:
     graph = graph.pruned().rewritten(_pool_as_mean)
     layers = list(filter(is_layer, graph.nodes))
@@ -42,7 +46,8 @@ def calibrate(
             raise GraphError(f"{node.label} has weights that are NaN or infinite")
     extents = measure_extents(graph, tracked(samples, len(samples), "Measuring channels", progress))
     trained = set(filter(find_trained_grid, layers))
-    levels = choose_levels(graph, extents, Groups(graph, extents, not narrow_edges), trained)
+    share = NARROW_DENSE_SHARE if narrow_weights else DENSE_SHARE
+    levels = choose_levels(graph, extents, Groups(graph, extents, not narrow_edges), trained, share)
     graph = equalize(graph, levels)
     extents |= {tensor: extents[tensor].scaled(gains_of(each)) for tensor, each in levels.items()}
     counted = tracked(samples, len(samples), "Choosing ranges", progress)

@@ -30,14 +30,19 @@ from .statistics import Extent
 LEVELS_PER_OCTAVE = 2
 _HIGHEST_LEVEL = 12
 # The share, in octaves, of its room that a channel takes. The rest is its margin for unseen data.
-# A dense reader pays for a gain with uneven weights; a depthwise one has a scale for each channel.
-_DENSE_SHARE = 0.5
+# A dense reader pays for a gain with uneven weights, and dearly if they are to have 4 or 2 bits.
+# A depthwise one has a scale for each channel.
+DENSE_SHARE, NARROW_DENSE_SHARE = 0.5, 0.25
 _DEPTHWISE_SHARE = 0.75
 _EVEN_HANDED = (BinaryFunction.ADD, BinaryFunction.SUB, BinaryFunction.MIN, BinaryFunction.MAX)
 
 
 def choose_levels(
-    graph: Graph, extents: Mapping[Tensor, Extent], groups: Groups, fixed: Collection[Node]
+    graph: Graph,
+    extents: Mapping[Tensor, Extent],
+    groups: Groups,
+    fixed: Collection[Node],
+    dense_share: float,
 ) -> dict[Tensor, Array]:
     """The level of each channel, for the tensors that change. `fixed` layers keep their columns."""
     from scipy.sparse import coo_array
@@ -46,7 +51,7 @@ def choose_levels(
     ends = np.cumsum([0, *(len(extent.lows) for extent in extents.values())])
     ids = {tensor: np.arange(ends[at], ends[at + 1]) for at, tensor in enumerate(extents)}
     octaves = np.zeros(ends[-1])
-    for tensor, room in _rooms(graph, extents, groups):
+    for tensor, room in _rooms(graph, extents, groups, dense_share):
         octaves[ids[tensor]] = room
     links = [np.zeros((2, 0), np.intp)]
     pinned = [*graph.inputs, *graph.results, *(state.current for state in graph.states)]
@@ -98,7 +103,7 @@ def equalize(graph: Graph, levels: Mapping[Tensor, Array]) -> Graph:
 
 
 def _rooms(
-    graph: Graph, extents: Mapping[Tensor, Extent], groups: Groups
+    graph: Graph, extents: Mapping[Tensor, Extent], groups: Groups, dense_share: float
 ) -> Iterator[tuple[Tensor, Array]]:
     """By how many octaves each channel may rise."""
     for group in groups.all:
@@ -118,7 +123,7 @@ def _rooms(
                 extent.highs / max(min(high, clamp.high), 1e-30),
             )
             octaves = -np.log2(np.clip(filled, 1e-9, 1))
-            yield tensor, octaves * (_DENSE_SHARE if is_dense else _DEPTHWISE_SHARE)
+            yield tensor, octaves * (dense_share if is_dense else _DEPTHWISE_SHARE)
 
 
 def _clamp(node: Node | None) -> Clamp:

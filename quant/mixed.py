@@ -84,12 +84,19 @@ class Search:
             return solve(math.inf)
         smallest = self._allocator.smallest()
         most_bytes = smallest.weight_bytes + self._room(smallest.widths)
+        best: Allocation | None = None
         for attempt in range(_SIZE_ROUNDS):
             allocation = solve(most_bytes)
-            if allocation is None or (room := self._room(allocation.widths)) >= 0:
-                return allocation
-            most_bytes = allocation.weight_bytes + room - 4**attempt
-        return None
+            if allocation is None or (best and allocation.widths == best.widths):
+                break
+            # What the file holds beside the weights changes a little with their widths.
+            room = self._room(allocation.widths)
+            if room >= 0:
+                best = allocation
+            elif best:
+                break
+            most_bytes = allocation.weight_bytes + room - (4**attempt if room < 0 else 0)
+        return best
 
     def _room(self, widths: Widths) -> int:
         assert self._flash

@@ -75,7 +75,8 @@ def quantize(graph: Graph, samples: Samples, goal: Goal, progress: Progress = si
             samples,
             [f"The outputs' SNR is {snr:.1f} dB or more on {len(held)} {kind} samples."],
         )
-    calibration = calibrate(graph, samples, goal.narrow_edges, progress)
+    narrow_weights = goal.mode not in (Mode.INT8, Mode.INT16)
+    calibration = calibrate(graph, samples, goal.narrow_edges, progress, narrow_weights)
     if goal.mode is not Mode.MIXED:
         widths = _plain_widths(calibration, goal.mode)
     elif goal.flash and room_for(calibration, Widths(), goal.flash) >= 0:

@@ -17,6 +17,7 @@ from .moments import Moments
 _CLIPPINGS = {8: np.ones(1), 4: np.linspace(1, 0.35, 14), 2: np.linspace(1, 0.15, 14)}
 # Making up for errors spreads the weights, so the best step is found by trying some.
 _STRETCHES = {8: (1.0,), 4: (0.95, 1.05, 1.17), 2: (1.0, 1.15, 1.3)}
+_POLISHING_SWEEPS = 3
 _COLUMNS_AT_ONCE = 32
 
 
@@ -81,7 +82,34 @@ def round_weights(weights: Array, bits: int, least_steps: Array, moments: Moment
             np.where(is_better, tried, best.steps),
         )
         least_error = np.minimum(error, least_error)
+    for _ in range(_POLISHING_SWEEPS if bits < 8 else 0):
+        best = _polish(weights, best, bits, least_steps, moments.covariance.astype(np.float32))
     return best
+
+
+def _polish(
+    weights: Array, rounded: Rounded, bits: int, least_steps: Array, covariance: Array
+) -> Rounded:
+    """Move each integer to its best value given all the others, and then each step likewise."""
+    low, high = integer_range(bits)
+    columns = np.ascontiguousarray(rounded.integers.transpose(0, 2, 1), np.float32)
+    errors = (weights / rounded.steps[..., None]).transpose(0, 2, 1).astype(np.float32) - columns
+    shares = covariance / np.diagonal(covariance, axis1=1, axis2=2)[..., None]
+    for start in range(0, columns.shape[1], _COLUMNS_AT_ONCE):
+        block = slice(start, start + _COLUMNS_AT_ONCE)
+        wanted = columns[:, block] + shares[:, block] @ errors
+        moves = np.zeros_like(wanted)
+        for at in range(wanted.shape[1]):
+            recent = shares[:, start + at, None, start : start + at] @ moves[:, :at]
+            best = np.rint(wanted[:, at] - recent[:, 0]).clip(low, high)
+            moves[:, at] = best - columns[:, start + at]
+        columns[:, block] += moves
+        errors[:, block] -= moves
+    integers = columns.transpose(0, 2, 1)
+    weighed = integers @ covariance
+    power = (weighed * integers).sum(axis=2)
+    fitted = (weighed * weights).sum(axis=2) / np.where(power > 0, power, 1)
+    return Rounded(integers, np.where(fitted >= least_steps, fitted, rounded.steps))
 
 
 def _search_steps(weights: Array, bits: int, least_steps: Array, variance: Array) -> Array:

@@ -65,7 +65,9 @@ def measure_weights(
         for trial, impact in impacts.items():
             impact.add(clean, trial.errors(clean))
     return {
-        trial.node: {bits: impact.share * error for bits, error in trial.relative_errors.items()}
+        trial.node: {
+            bits: impact.share * float(error) for bits, error in trial.relative_errors.items()
+        }
         for trial, impact in impacts.items()
     }
 
