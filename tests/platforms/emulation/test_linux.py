@@ -9,8 +9,10 @@ from command_line import DEMO_MODEL, error_of, json_of
 from graphs import assert_same, random_array
 from linux_boards import emulate_many, linux_program, require_linux_board
 from requirements import zoo_path
+from tflite_cases import int8, model_of
 
 from picoinfer.converters import convert
+from picoinfer.converters.tflite_file import Operator
 from picoinfer.platforms.emulation import emulate, linux
 from picoinfer.platforms.emulation.linux import Job, build_program, run_jobs
 from picoinfer.platforms.errors import FirmwareError
@@ -78,6 +80,40 @@ def test_counts_repeat_exactly_and_runs_keep_their_order():
     assert first.layers == second.layers
     assert_same(first.runs[0], on_host(data, inputs))
     assert_same(first.runs[1], on_host(data, other))
+
+
+SPINNING_OPERATOR = r"""
+#include <picoinfer.h>
+
+int run_custom_operator(void *context, const pinf_custom_call *call) {
+    long turns = *(int8_t *)call->inputs[0].data;
+    (void)context;
+    if (turns < 0) {
+        __builtin_trap();
+    }
+    __asm__ volatile(".option arch, +v\n vsetivli zero, 1, e16, m2, ta, ma\n"
+                     "1: vadd.vv v2, v2, v2\n vwmul.vv v8, v2, v2\n vle8.v v1, (%1)\n"
+                     "addi %0, %0, -1\n bnez %0, 1b"
+                     : "+r"(turns) : "r"(call));
+    *(int8_t *)call->outputs[0].data = 7;
+    return 0;
+}
+"""
+
+
+def test_a_known_loop_is_counted_and_weighted_exactly(tmp_path):
+    board = require_linux_board("linux-riscv64")
+    (tmp_path / "spin.c").write_text(SPINNING_OPERATOR)
+    (tmp_path / "spin.tflite").write_bytes(model_of(Operator("Spin", [int8(1)], [int8(1)])))
+    data = convert(tmp_path / "spin.tflite", custom_ops={"Spin": lambda _: [(1,)]}).data
+    program = build_program(tmp_path / "build", board, None, ["-Werror"], [tmp_path / "spin.c"])
+    jobs = [Job.of(data, [[np.array([turns], np.int8)]]) for turns in (1, 101, -1)]
+    short, long = run_jobs(program, jobs[:2])
+    assert short.outputs[0].tolist() == [7]
+    assert long.instructions - short.instructions == 100 * 5
+    assert long.weighted_instructions - short.weighted_instructions == 100 * (2 + 4 + 1 + 1 + 1)
+    with pytest.raises(FirmwareError, match=r"\(job 2\) failed on linux-riscv64"):
+        run_jobs(program, jobs)
 
 
 def test_streamed_rows_and_weights_are_served():
