@@ -69,10 +69,11 @@ class _Assembler:
 
     def _compute(self, node: Node) -> None:
         bits = self._precision.node_bits[node]
-        if bits == FLOAT:
+        if isinstance(node.op, Convert):
+            self._keep_conversion(node)
+        elif bits == FLOAT:
             inputs = tuple(self._form(tensor, FLOAT) for tensor in node.inputs)
             self._add(node, Node(node.op, inputs, node.outputs, node.name))
-            self._look_through_dequantize(node)
         elif is_layer(node):
             image = self._form(node.inputs[0], bits)
             output = self._precision.output_of(node, node.output, bits)
@@ -88,11 +89,14 @@ class _Assembler:
                 self._nodes += steps
             self._add(node, integer)
 
-    def _look_through_dequantize(self, node: Node) -> None:
+    def _keep_conversion(self, node: Node) -> None:
         """In a model that is partly quantized already, go from grid to grid."""
-        stored = node.inputs[0]
-        if isinstance(node.op, Convert) and is_real(node.output) and stored.dtype == DTYPES[8]:
-            self._homes[node.output] = stored if on_plain_grids(stored) else node.output
+        source = self._homes.get(node.inputs[0], node.inputs[0])
+        if not on_plain_grids(source, node.output):
+            source = self._form(node.inputs[0], FLOAT)
+        self._add(node, Node(node.op, (source,), node.outputs, node.name))
+        if is_real(node.output) and on_plain_grids(source, widest=1):
+            self._homes[node.output] = source
 
     def _carry(self, node: Node) -> None:
         bits = self._precision.group_bits(self._calibration.groups[node.output])
@@ -121,7 +125,7 @@ class _Assembler:
         if tensor.is_constant:
             return on_grid(tensor, bits, grid or self._calibration.ranges.grid(tensor, bits))
         home = self._homes[tensor]
-        if 8 * home.dtype.itemsize == bits and grid in (None, home.quantization):
+        if home.dtype == DTYPES.get(bits, tensor.dtype) and grid in (None, home.quantization):
             return home
         if bits != FLOAT:
             grid = grid or self._calibration.ranges.grid(tensor, bits)

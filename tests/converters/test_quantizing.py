@@ -6,15 +6,20 @@ import pytest
 from firmware import assert_firmware_matches_reference
 from graphs import assert_matches_reference
 from onnx_models import floats, model_of, node, optimized, session
-from quantizing import classifier, pictures, save_model, snr
+from quantizing import classifier, draw, outputs_of, pictures, quantized, save_model, snr
 from requirements import zoo_path
 from scipy.special import log_softmax
+from sketches import Sketch
 
 from picoinfer.converters import convert
+from picoinfer.converters.passes import optimize
+from picoinfer.converters.passes.dequantize import dequantize
+from picoinfer.graph.ops.clamp import RELU
 from picoinfer.quant.assembly import assemble
 from picoinfer.quant.calibration import calibrate
 from picoinfer.quant.fitting import fit_layers
 from picoinfer.quant.precision import Widths
+from picoinfer.quant.quantizer import Mode
 from picoinfer.quant.samples import Samples, silent
 from picoinfer.runtime import ConversionError, Model
 
@@ -42,6 +47,11 @@ def peer_results(path, images):
     return np.array([peer.run(None, {name: image[None]})[0] for image in images])
 
 
+def float_operators(model):
+    kinds = [operator.kind for operator in model.describe().operators]
+    return [kind for kind in kinds if re.search("f32|^(de)?quantize", kind)]
+
+
 def snr_of(conversion, path):
     return snr(peer_results(path, TEST), results(Model(conversion.data), TEST))
 
@@ -64,8 +74,7 @@ def test_io_gives_a_model_without_floats(path, io):
         ("x", io),
         ("y", io),
     ]
-    kinds = [operator.kind for operator in model.describe().operators]
-    assert not [kind for kind in kinds if re.search("f32|^(de)?quantize", kind)]
+    assert not float_operators(model)
     assert snr_of(conversion, path) > 30
 
 
@@ -203,9 +212,24 @@ def test_a_quantized_model_is_left_alone_by_int8_and_narrowed_by_int4():
     )
     assert (after.inputs, after.outputs) == (before.inputs, before.outputs)
     assert after.describe().weight_bytes < 0.8 * before.describe().weight_bytes
+    assert not float_operators(after)
     features = np.load(data)["x_test"][:200].reshape(-1, *before.inputs[0].shape)
     same = [before.run(each)[0].argmax() == after.run(each)[0].argmax() for each in features]
     assert np.mean(same) > 0.93
+
+
+def test_a_model_with_uint8_edges_is_narrowed_without_floats():
+    sketch = Sketch(np.uint8)
+    inner = sketch.conv(sketch.input(1, 6, 6, 32), 32, clamp=RELU)
+    source = optimize(sketch.finish(sketch.conv(inner, 8)))
+    graph = quantized(dequantize(source), mode=Mode.INT4)
+    assert (graph.inputs, graph.outputs) == (source.inputs, source.outputs)
+    assert all(each.output.quantization for each in graph.nodes)
+    exact, actual = (
+        source.outputs[0].grid.dequantize(outputs_of(each, draw(source, 4, 1)))
+        for each in (source, graph)
+    )
+    assert snr(exact, actual) > 15
 
 
 def test_a_recurrent_model_keeps_its_cell_in_float_and_its_answers():
