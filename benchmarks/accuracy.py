@@ -34,7 +34,7 @@ CASES = [
     "efficientnet_lite0:int4",
     "mcunet_in3:flash=640K",
     "resnet20:min_snr=20",
-    "resnet20:min_snr=35",
+    "resnet20:min_snr=32",
 ]
 
 
