@@ -114,7 +114,7 @@ class Ranges:
         whole = self._whole[group]
         if not whole.is_finite or (group.has_input and not group.readers):
             return whole
-        useful = Range.around([_useful_range(node) for node in group.readers])
+        useful = Range.around([_useful_range(node, whole) for node in group.readers])
         limits = _EVERYTHING if group.has_output or not group.readers else useful
         if group.has_output or any(self._decides(node) for node in group.readers):
             margin = 1 if group.has_input else _OUTPUT_MARGIN
@@ -135,8 +135,11 @@ class Ranges:
         return Range.around([*map(_written_range, group.writers), self._whole[group]])
 
 
-def _useful_range(node: Node) -> Range:
+def _useful_range(node: Node, seen: Range) -> Range:
     """The inputs that a node tells apart."""
+    if node.op == Unary(UnaryFunction.SIGMOID) and seen.high == 0:
+        # Its outputs are all small, and so is their step.
+        return _EVERYTHING
     if isinstance(node.op, Unary) and node.op.function in _FLAT_BEYOND:
         return Range(*_FLAT_BEYOND[node.op.function])
     if isinstance(node.op, Clip):

@@ -223,6 +223,13 @@ def test_16_bit_activations_stay_integer(op):
     assert_matches_reference(graph, np.random.default_rng(0))
 
 
+def test_a_sigmoid_that_stays_near_zero_keeps_its_detail():
+    sketch = Sketch()
+    logits = layer(sketch, sketch.input(1, 6, 6, 4), np.eye(4) / 2, bias=-12)
+    source = sketch.finish(sketch.unary("SIGMOID", logits))
+    assert snr_between(source, quantized(source)) > 25
+
+
 def test_an_operator_without_an_integer_kernel_stays_in_float_with_a_note():
     sketch = Sketch()
     normed = sketch.add(
