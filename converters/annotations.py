@@ -50,6 +50,15 @@ class Encoding:
         real = self.grid.dequantize(stored) if self.grid else stored.astype(np.float32)
         return np.asarray(real.reshape(-1, len(self.gains)) / self.gains).reshape(stored.shape)
 
+    def clipped(self, real: Array) -> Array:
+        """The nearest values within the grid's range."""
+        if self.grid is None:
+            return real
+        limits = np.iinfo(self.dtype)
+        low, high = self.grid.dequantize(np.array([limits.min, limits.max]))
+        rows = real.reshape(-1, len(self.gains)).clip(low / self.gains, high / self.gains)
+        return np.asarray(rows).reshape(real.shape)
+
 
 def read_encodings(report: Report) -> list[Encoding]:
     """One for each layer, or none at all if the record is missing or damaged."""

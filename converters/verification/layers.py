@@ -53,10 +53,14 @@ def compare_layers(
         actual = pairing.trace([clean[tensor] for tensor in graph.inputs])
         for match, expected in _given_same_inputs(graph, clean, actual):
             tally = tallies[match]
-            tally.add(real_values(match.tensor, clean[match.tensor]), expected, actual[match])
+            exact = real_values(match.tensor, clean[match.tensor]).astype(np.float32)
+            tally.add(exact, expected, actual[match])
             if number < followed:
+                # What clipping takes depends on the value, so the exact one is clipped itself.
+                clipped = match.encoding.clipped
                 with np.errstate(invalid="ignore"):
-                    error = np.nan_to_num(actual[match] - expected, posinf=0, neginf=0)
+                    error = (actual[match] - clipped(expected)) + (clipped(exact) - exact)
+                error = np.nan_to_num(error, posinf=0, neginf=0)
                 tally.impact.add(clean, {match.tensor: error} if error.any() else {})
     return tuple(tally.finding() for tally in tallies.values() if tally.count)
 
@@ -101,11 +105,9 @@ class _Tally:
         encoding = self._match.encoding
         if encoding.grid is None:
             return
-        limits = np.iinfo(encoding.dtype)
-        low, high = encoding.grid.dequantize(np.array([limits.min, limits.max]))
         steps = encoding.grid.scale / encoding.gains
         rows = expected.reshape(-1, len(steps))
-        beyond = np.abs(rows - rows.clip(low / encoding.gains, high / encoding.gains))
+        beyond = np.abs(rows - encoding.clipped(rows))
         beyond = beyond[(beyond > steps) & np.isfinite(beyond)].astype(np.float64)
         self._clipped += len(beyond)
         self._clipping_error += float(beyond @ beyond)
