@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from ...graph import Array, Builder, Node, Shape, Tensor
+from ...graph import Array, Builder, GraphError, Node, Shape, Tensor
 from ...graph.ops.matmul import MatMul
 from ...graph.ops.movement import Transpose
 from ...platforms.targets import Target
@@ -57,6 +57,8 @@ def _matrix_numbers(tensor: Tensor, batch: Shape) -> Array:
 def _operation(op: MatMul, node: Node, matrices: indexing.Matrices) -> Operation:
     output = node.output
     if output.quantization is not None:
+        if output.dtype != np.int8:
+            raise GraphError("a quantized product must be made signed before lowering")
         zero_points = tuple(tensor.grid.zero_point for tensor in node.inputs)
         return indexing.MatmulI8(
             matrices, zero_points, scale(op.rescale(node)), output_range(output)

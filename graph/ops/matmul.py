@@ -11,7 +11,6 @@ from ..fixed_point import Rescale
 from ..graph import Node
 from ..tensor import Array, GraphError, Shape, Tensor
 from .primitive import (
-    INT8,
     Primitive,
     broadcast_shape,
     centred,
@@ -53,7 +52,7 @@ class MatMul(Primitive):
 
     def runs_quantized(self, node: Node) -> bool:
         tensors = (*node.inputs, node.output)
-        return on_plain_grids(*tensors) and all(tensor.dtype == INT8 for tensor in tensors)
+        return on_plain_grids(*tensors, widest=1) and len({each.dtype for each in tensors}) == 1
 
     def rescale(self, node: Node) -> Rescale:
         left, right = (tensor.grid.scale for tensor in node.inputs)
