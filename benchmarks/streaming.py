@@ -140,9 +140,10 @@ def growth(imports: str, statement: str) -> list[float]:
 def print_memory(folder: Path) -> None:
     source, result = dense_model(folder / "large.tflite", 4096, 13, 1), folder / "large.pinf"
     size = source.stat().st_size / 2**20
+    command = ["convert", str(source), "-o", str(result), "--ram", "16M", "--stream-weights"]
     _, peak = growth(
-        "from picoinfer.converters import convert",
-        f"convert({str(source)!r}, ram='16M', stream_weights=True).save({str(result)!r})",
+        "import contextlib, io; from picoinfer.cli import main",
+        f"with contextlib.redirect_stdout(io.StringIO()): main({command!r})",
     )
     print(f"Converting {size:.0f} MiB: a peak of {peak:.0f} MiB, {peak / size:.2f} times its size.")
     for direct_io in (False, True):

@@ -47,8 +47,10 @@ def execute(options: argparse.Namespace) -> None:
     }
     with progress_bar() as progress:
         conversion = convert(options.model, progress=progress, **keywords)
-    description = Model(conversion.data).describe()
     conversion.save(options.output)
+    # Mapping the file spares two copies of the weights. A pipe or a device cannot be mapped.
+    written = options.output if options.output.is_file() else conversion.data
+    description = Model(written, verify=False).describe()
 
     if options.json:
         extras = {"output": str(options.output), "notes": conversion.notes}
