@@ -51,7 +51,7 @@ class ExportedPort:
 
 
 class ExportedModel:
-    """Its kernels are those of `processor`, or else of the file's own target."""
+    """Its kernels are tuned ones, unless `processor` is not the file's own target."""
 
     def __init__(
         self, source: ModelSource, name: str | None = None, processor: Processor | None = None
@@ -63,8 +63,10 @@ class ExportedModel:
         self.header = self.tables.header
         self.target = self.tables.report.target
         self.processor = processor or PROCESSORS.get(self.target)
-        self.kernels = choose_kernels(file, self.processor)
-        self.table = kernel_table(self.kernels, self.processor)
+        # Another target may share a weight layout, but not give the kernels their scratch.
+        tuned_for = self.processor if self.processor is PROCESSORS.get(self.target) else None
+        self.kernels = choose_kernels(file, tuned_for)
+        self.table = kernel_table(self.kernels, tuned_for)
         self.inputs = [
             ExportedPort(info, file.streamed_row_bytes(index))
             for index, info in enumerate(file.inputs)
