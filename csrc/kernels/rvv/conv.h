@@ -11,6 +11,18 @@
 #include "../patches.h"
 #include "lanes.h"
 
+/* For EACH_PIXEL: move pixel i's patch on, and store its sums. */
+#define ADVANCE(i)                                                                                 \
+    if (i < pixels) {                                                                              \
+        patch##i += steps;                                                                         \
+        KEEP_POINTER(patch##i);                                                                    \
+    }
+#define END(i)                                                                                     \
+    if (i < pixels) {                                                                              \
+        __riscv_vse32(sums, sum##i, vl);                                                           \
+        sums += vl;                                                                                \
+    }
+
 enum { BATCH = 16 * TILE, SUMS = 8 * TILE * MAX_LANES };
 
 /* Keeps the compiler from rewriting a loop's pointer as a base and an index, at an add for each. */

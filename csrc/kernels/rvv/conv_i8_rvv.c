@@ -57,16 +57,6 @@ static void join(batch *work, const uint8_t *panel) {
     vint32m4_t sum##i = __riscv_vle32_v_i32m4(start, vl);                                          \
     start += i < pixels - 1 ? start_step : 0;
 #define ADD(i) sum##i = __riscv_vwmacc(sum##i, (int16_t)patch##i[k], row, vl);
-#define ADVANCE(i)                                                                                 \
-    if (i < pixels) {                                                                              \
-        patch##i += steps;                                                                         \
-        KEEP_POINTER(patch##i);                                                                    \
-    }
-#define END(i)                                                                                     \
-    if (i < pixels) {                                                                              \
-        __riscv_vse32(sums, sum##i, vl);                                                           \
-        sums += vl;                                                                                \
-    }
 #define STEPS(count)                                                                               \
     {                                                                                              \
         const size_t steps = count;                                                                \
