@@ -8,13 +8,26 @@ from dataclasses import replace
 from ...graph import Graph, Node, Tensor
 from ...graph.ops.binary import Binary
 from ...graph.ops.conversion import Cast, Convert
+from ...graph.ops.dense import QuantizeBlocks
 from ...graph.ops.movement import Pad, Slice, Transpose
 from ...graph.ops.reduction import Reduce
 from ...graph.ops.reshape import Reshape
 from ...graph.ops.unary import Clip, Unary
 from .rewrite import substituted
 
-_REPEATED = (Binary, Cast, Clip, Convert, Pad, Reduce, Reshape, Slice, Transpose, Unary)
+_REPEATED = (
+    Binary,
+    Cast,
+    Clip,
+    Convert,
+    Pad,
+    QuantizeBlocks,
+    Reduce,
+    Reshape,
+    Slice,
+    Transpose,
+    Unary,
+)
 
 
 def merge_duplicates(graph: Graph) -> Graph:
