@@ -197,8 +197,9 @@ class _Writer:
     def _initial_state(self) -> bytes:
         image = b""
         for state in self._plan.program.states:
-            offset = self._plan.places[state.current].offset - self._plan.state_offset
-            image = image.ljust(offset, b"\0") + _stored_bytes(state.initial, state.current)
+            if state.initial is not None:
+                offset = self._plan.places[state.current].offset - self._plan.state_offset
+                image = image.ljust(offset, b"\0") + _stored_bytes(state.initial, state.current)
         return image
 
 

@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
+
 from .tensor import Array, DType, GraphError, Quantization, Shape, Tensor
 
 
@@ -57,11 +59,25 @@ class Node:
 
 @dataclass(frozen=True, eq=False)
 class State:
-    """A value kept between runs: nodes read `current`, and `following` replaces it afterwards."""
+    """A value kept between runs: nodes read `current`, and `following` replaces it afterwards.
+
+    Without `initial` it is a cache: nothing clears it, and `following` is written in its place.
+    """
 
     current: Tensor
     following: Tensor
-    initial: Array
+    initial: Array | None
+
+    @property
+    def is_cache(self) -> bool:
+        return self.initial is None
+
+    @property
+    def start(self) -> Array:
+        """The first value in NumPy, where a cache starts as zeros."""
+        if self.initial is None:
+            return np.zeros(self.current.shape, self.current.dtype)
+        return self.initial
 
 
 @dataclass(frozen=True, eq=False)

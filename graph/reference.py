@@ -29,12 +29,13 @@ class Reference:
         self.reset()
 
     def reset(self) -> None:
-        self._state = {state.current: state.initial for state in self._graph.states}
+        self.state = [state.start for state in self._graph.states]
 
     def run(self, *inputs: Array, observe: Observer | None = None) -> list[Array]:
         """`observe` sees every tensor that a node writes."""
         graph = self._graph
-        values = dict(zip(graph.inputs, inputs, strict=True)) | self._state
+        values = dict(zip(graph.inputs, inputs, strict=True))
+        values.update(zip((state.current for state in graph.states), self.state, strict=True))
 
         def read(tensor: Tensor) -> Array:
             return values[tensor] if tensor.data is None else tensor.data
@@ -48,5 +49,5 @@ class Reference:
             for tensor in node.inputs:
                 if graph.consumers(tensor)[-1] is node and tensor not in graph.results:
                     values.pop(tensor, None)
-        self._state = {state.current: read(state.following) for state in graph.states}
+        self.state = [read(state.following) for state in graph.states]
         return [read(tensor) for tensor in graph.outputs]

@@ -95,7 +95,7 @@ def record_runs(graph: Graph, samples: Iterable[Sequence[Array]]) -> Iterator[Va
     """Every activation of each sample's run."""
     reference = Reference(graph)
     state = {
-        each.current: np.broadcast_to(each.initial, each.current.shape) for each in graph.states
+        each.current: np.broadcast_to(each.start, each.current.shape) for each in graph.states
     }
     for arrays in samples:
         values = dict(zip(graph.inputs, arrays, strict=True)) | state

@@ -70,7 +70,7 @@ def tracked(items: Iterable[Item], total: int, step: str, progress: Progress) ->
 def observe_all(graph: Graph, samples: Iterable[Sequence[Array]], observe: Observer) -> None:
     """Show `observe` every activation, inputs and state too, sample after sample."""
     reference = Reference(graph)
-    state = {each.current: each.initial for each in graph.states}
+    state = {each.current: each.start for each in graph.states}
     followed = {each.following for each in graph.states}
     latest: dict[Tensor, Array] = {}
 

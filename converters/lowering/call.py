@@ -88,6 +88,12 @@ class Call:
     cycles: float | None = None
     firing_cycles: float = 0
     tile_pixels: int = 1
+    # `Split.CHANNELS` where threads should share the weights out, rather than the rows.
+    split_first: Split = Split.ROWS
+    # The first input has an int32 in each row: the one channel whose weights that row needs.
+    looks_up: bool = False
+    # Rows for each token, if a run's length shortens the call. `lower_entries` finds this out.
+    token_rows: int = 0
 
     @property
     def panel_channels(self) -> int:

@@ -42,7 +42,8 @@ class Program:
 
 
 def lower(graph: Graph, target: Target, *, stream_input: bool = False) -> Program:
-    buffers = _reshape_sources(graph)
+    caches = {state.following: state.current for state in graph.states if state.is_cache}
+    buffers = _reshape_sources(graph, caches)
     calls = [_on_buffers(call, buffers) for call in _lower_nodes(graph.nodes, target)]
     outputs = [Port(tensor, buffers.get(tensor, tensor)) for tensor in graph.outputs]
     outputs = _update_states(graph.states, buffers, outputs, calls)
@@ -58,8 +59,8 @@ def _load_rules() -> None:
         importlib.import_module(f"{__package__}.{module.name}")
 
 
-def _reshape_sources(graph: Graph) -> dict[Tensor, Tensor]:
-    sources: dict[Tensor, Tensor] = {}
+def _reshape_sources(graph: Graph, caches: dict[Tensor, Tensor]) -> dict[Tensor, Tensor]:
+    sources = dict(caches)
     for node in graph.nodes:
         if isinstance(node.op, Reshape):
             sources[node.output] = sources.get(node.inputs[0], node.inputs[0])
@@ -99,8 +100,11 @@ def short_name(name: str) -> str:
 
 
 def _on_buffers(call: Call, buffers: dict[Tensor, Tensor]) -> Call:
-    inputs = (replace(item, tensor=buffers.get(item.tensor, item.tensor)) for item in call.inputs)
-    return replace(call, name=short_name(call.name), inputs=tuple(inputs))
+    inputs, outputs = (
+        tuple(replace(item, tensor=buffers.get(item.tensor, item.tensor)) for item in operands)
+        for operands in (call.inputs, call.outputs)
+    )
+    return replace(call, name=short_name(call.name), inputs=inputs, outputs=outputs)
 
 
 def _copy(source: Tensor, destination: Tensor) -> Call:
@@ -111,6 +115,7 @@ def _update_states(
     states: Sequence[State], buffers: dict[Tensor, Tensor], outputs: list[Port], calls: list[Call]
 ) -> list[Port]:
     """Append the copies into the state. What is still wanted of the old state is saved first."""
+    states = [state for state in states if not state.is_cache]
     old = {state.current for state in states}
 
     def saved(tensor: Tensor) -> Tensor:

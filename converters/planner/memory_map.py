@@ -31,7 +31,7 @@ class MemoryMap:
         self._streaming = streaming
         self._state_offset = end = flow.aligned(Format.INSTANCE_BYTES + len(flow.calls))
         self._states = {}
-        for state in flow.program.states:
+        for state in sorted(flow.program.states, key=lambda state: state.is_cache):
             self._states[state.current] = Place(Region.ARENA, end)
             end += flow.aligned(state.current.nbytes)
         self._buffers = round_up(end, streaming.granule) if streaming else end
