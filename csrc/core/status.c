@@ -41,6 +41,16 @@ const char *pinf_strerror(int status) {
         return "a read of the weights came back corrupt (wrong checksum)";
     case PINF_ERROR_WRONG_IMAGE:
         return "the storage holds another model's weights: write this model's image to it";
+    case PINF_ERROR_NPU_OFF:
+        return "the NPU is turned off";
+    case PINF_ERROR_NPU_NO_BACKEND:
+        return "the config lacks the model's NPU back end: set npu_backend, or PINF_NPU_PREFER";
+    case PINF_ERROR_NPU_UNAVAILABLE:
+        return "the NPU or its driver is missing, or the model was compiled for another";
+    case PINF_ERROR_NPU_INIT:
+        return "the NPU could not load a partition";
+    case PINF_ERROR_NPU_RUN:
+        return "the NPU failed to run a partition";
     default:
         return "unknown error";
     }

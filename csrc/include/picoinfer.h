@@ -11,7 +11,7 @@
  *
  * A function that returns int gives PINF_OK or a negative code that pinf_strerror explains.
  * A model never changes, so threads may share one; an instance serves one thread at a time.
- * The caller owns all memory, and there is nothing to free. */
+ * The caller owns all memory, and there is nothing to free but an NPU's sessions. */
 #ifndef PICOINFER_H
 #define PICOINFER_H
 
@@ -52,7 +52,12 @@ enum pinf_status {
     PINF_ERROR_READ = -15,
     PINF_ERROR_SHORT_READ = -16,
     PINF_ERROR_CORRUPT_READ = -17,
-    PINF_ERROR_WRONG_IMAGE = -18
+    PINF_ERROR_WRONG_IMAGE = -18,
+    PINF_ERROR_NPU_OFF = -19,
+    PINF_ERROR_NPU_NO_BACKEND = -20,
+    PINF_ERROR_NPU_UNAVAILABLE = -21,
+    PINF_ERROR_NPU_INIT = -22,
+    PINF_ERROR_NPU_RUN = -23
 };
 
 typedef enum {
@@ -79,6 +84,15 @@ typedef struct pinf_instance pinf_instance;
 
 /* A set of kernels, as `picoinfer export` writes for a model. */
 typedef struct pinf_kernel_table pinf_kernel_table;
+
+/* What runs the NPU partitions of a model: see picoinfer_npu.h. */
+typedef struct pinf_npu_backend pinf_npu_backend;
+
+typedef enum {
+    PINF_NPU_REQUIRE = 0, /* a partition that the NPU cannot run is an error */
+    PINF_NPU_PREFER = 1,  /* its CPU fallback runs instead, if the file has one */
+    PINF_NPU_OFF = 2      /* only the fallbacks run */
+} pinf_npu_mode;
 
 /* An input or output. real = scale * (stored - zero_point); scale is 0 without quantization. */
 typedef struct {
@@ -139,7 +153,7 @@ typedef struct {
     void (*parallel_for)(void *pool, pinf_task task, void *work, uint32_t count);
     void *pool;
 
-    /* Passed to read_rows, custom and observe. */
+    /* Passed to read_rows, custom, observe and npu_failed. */
     void *context;
 
     /* For --stream-input: write `count` rows of an input, from `first_row` on, to `destination`.
@@ -163,6 +177,12 @@ typedef struct {
     void *storage;
     /* Nonzero to compare each read with its checksum. */
     uint32_t check_reads;
+
+    /* For --npu. npu_failed hears each time that the NPU cannot take a partition, whether the
+     * fallback then runs or not. `reason` is the back end's own, and lasts for the call. */
+    const pinf_npu_backend *npu_backend;
+    pinf_npu_mode npu_mode;
+    void (*npu_failed)(void *context, uint32_t partition, int status, const char *reason);
 } pinf_config;
 
 /* Check a file's tables and their checksum. `data` stays in use, and is never written. */
