@@ -2,7 +2,8 @@
 
 set(csrc ${PROJECT_SOURCE_DIR}/csrc)
 file(GLOB sources CONFIGURE_DEPENDS
-  ${csrc}/core/*.c ${csrc}/adapters/*.c ${csrc}/kernels/*.c ${csrc}/kernels/portable/*.c)
+  ${csrc}/core/*.c ${csrc}/adapters/*.c ${csrc}/kernels/*.c ${csrc}/kernels/portable/*.c
+  ${csrc}/text/*.c)
 if(NOT PICOINFER_ADAPTERS)
   list(REMOVE_ITEM sources ${csrc}/adapters/pool.c ${csrc}/adapters/reader.c)
 endif()

@@ -94,9 +94,7 @@ def output_probes(graph: Graph, *, logits: bool) -> list[Probe]:
 def record_runs(graph: Graph, samples: Iterable[Sequence[Array]]) -> Iterator[Values]:
     """Every activation of each sample's run."""
     reference = Reference(graph)
-    state = {
-        each.current: np.broadcast_to(each.start, each.current.shape) for each in graph.states
-    }
+    state = {each.current: np.broadcast_to(each.start, each.current.shape) for each in graph.states}
     for arrays in samples:
         values = dict(zip(graph.inputs, arrays, strict=True)) | state
         reference.run(*arrays, observe=values.__setitem__)

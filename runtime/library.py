@@ -35,3 +35,10 @@ def aligned_bytes(size: int) -> NDArray[np.uint8]:
     spare = np.zeros(size + _PAGE, np.uint8)
     start = -spare.ctypes.data % _PAGE
     return spare[start : start + size]
+
+
+def aligned_copy(data: bytes | memoryview) -> memoryview:
+    source = memoryview(data).cast("B")
+    copy = aligned_bytes(len(source)).data
+    copy[:] = source
+    return copy

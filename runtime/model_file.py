@@ -8,7 +8,7 @@ from typing import Any
 
 from .errors import ModelFileError
 from .files import map_file
-from .library import aligned_bytes, core, explain, ffi
+from .library import aligned_copy, core, explain, ffi
 from .tensors import TensorInfo, tensor_info
 
 
@@ -59,9 +59,6 @@ class ModelFile:
 
 def _aligned_copy(data: bytes | memoryview) -> memoryview:
     try:
-        source = memoryview(data).cast("B")
+        return aligned_copy(data)
     except TypeError:
         raise ModelFileError(f"A model is a path or bytes, not {type(data).__name__}.") from None
-    copy = aligned_bytes(len(source)).data
-    copy[:] = source
-    return copy

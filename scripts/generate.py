@@ -10,6 +10,7 @@ from pathlib import Path
 from types import ModuleType
 
 from picoinfer.runtime.schema import container
+from picoinfer.runtime.schema import text as tokenizer
 from picoinfer.runtime.schema.operations import all_operations, families
 from picoinfer.runtime.schema.record import Member, Operation, Record, snake_case
 
@@ -115,7 +116,7 @@ def manual_section(module: ModuleType) -> str:
 
 
 def generated_files() -> dict[Path, str]:
-    modules = [container, *families()]
+    modules = [container, *families(), tokenizer]
     folder = ROOT / "csrc" / "core" / "format"
     files = {folder / f"{short_name(module)}.h": c_family(module) for module in modules}
     files[folder / "operations.h"] = c_operations()

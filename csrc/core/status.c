@@ -51,6 +51,15 @@ const char *pinf_strerror(int status) {
         return "the NPU could not load a partition";
     case PINF_ERROR_NPU_RUN:
         return "the NPU failed to run a partition";
+    case PINF_ERROR_NO_TOKENIZER:
+        return "the file has no tokenizer: convert a language model with its tokenizer.json";
+    case PINF_ERROR_NOT_UTF8:
+        return "the text is not valid UTF-8";
+    case PINF_ERROR_CHAT:
+        return "the model has no chat format for these roles: after any system message, the user "
+               "and the assistant take turns, with the user first and last";
+    case PINF_ERROR_TEXT_MEMORY:
+        return "the memory for text is too small: give it what its _bytes function says";
     default:
         return "unknown error";
     }
