@@ -96,8 +96,9 @@ def test_every_x86_kernel_is_swept_with_vnni_emulated(harness, models):
         ran.update(harness("run", 2, feature, *models))
         assert_outputs(models)
     listed = re.findall(r"PINF_KERNEL\((\w+)", (ROOT / "csrc/kernels/x86/kernels.def").read_text())
-    # A CPU with VNNI of its own never chooses the convolutions listed after that.
+    # A CPU with VNNI of its own never chooses the kernels listed after that.
     superseded = {"pinf_conv_i8_6x16_avx2", "pinf_conv_i8_6x16_avxvnni"}
+    superseded |= {"pinf_dense_grouped_4x16_avx2", "pinf_dense_grouped_4x16_avxvnni"}
     has_vnni = "vnni" in Path("/proc/cpuinfo").read_text()
     assert set(listed) - ran <= (superseded if has_vnni else set())
 

@@ -8,6 +8,7 @@ from picoinfer.graph.ops.binary import BITWISE, COMPARISONS, Binary, BinaryFunct
 from picoinfer.graph.ops.clamp import NO_CLAMP, RELU, RELU6, Clamp
 from picoinfer.graph.ops.conversion import Cast, Convert, Rounding
 from picoinfer.graph.ops.convolution import Conv
+from picoinfer.graph.ops.dense import WIDTHS, Grouping, Matrix
 from picoinfer.graph.ops.indexing import (
     Gather,
     GatherElements,
@@ -386,3 +387,33 @@ def resize(rng):
         modes = (pick(rng, choices) for choices in (Interpolation, Coordinates, Nearest))
         op = Resize(size, *modes, exclude_outside=flag(rng), antialias=flag(rng))
     return single(rng, op, x)
+
+
+def random_matrix(rng, channels, depth, bits):
+    """`bits` is a group-wise width, 16 for floats that bfloat16 holds, or 32."""
+    if bits in WIDTHS:
+        grouping, half = Grouping(bits, pick(rng, [32, 32, 64, 128])), 1 << (bits - 1)
+        stored = rng.integers(-half, half, (channels, depth), np.int8)
+        scales = rng.standard_normal((channels, grouping.groups(depth))) / half / depth**0.5
+        return Matrix.of_groups("w", stored, scales.astype(np.float16), grouping)
+    words = (rng.standard_normal((channels, depth), np.float32) / depth**0.5).view(np.uint32)
+    return Matrix.of_floats("w", (words >> (32 - bits) << (32 - bits)).view(np.float32))
+
+
+@maker
+def dense(rng):
+    rows, channels = pick(rng, [1, 1, 2, rng.integers(3, 15)]), pick(rng, [1, 16, 23, 48])
+    depth, bits = pick(rng, [5, 32, 64, 96, 141]), pick(rng, [*WIDTHS, 16, 32])
+    x, builder = variable(rng, (int(rows), depth), "float32"), Builder()
+    bias = Tensor.constant("b", rng.standard_normal(channels, np.float32)) if flag(rng) else None
+    result = random_matrix(rng, channels, depth, bits).multiply(builder, x, bias)
+    return builder.graph([x], [result]), [random_array(x, rng)]
+
+
+@maker
+def embedding(rng):
+    channels, depth = pick(rng, [1, 16, 41]), pick(rng, [5, 32, 96, 141])
+    matrix = random_matrix(rng, channels, depth, pick(rng, [*WIDTHS, 16, 32]))
+    ids, builder = variable(rng, pick(rng, [(1,), (7,), (2, 3)]), "int32"), Builder()
+    result = matrix.look_up(builder, ids)
+    return builder.graph([ids], [result]), [rng.integers(0, channels, ids.shape, np.int32)]

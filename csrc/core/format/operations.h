@@ -2,6 +2,7 @@
 #ifndef PINF_FORMAT_OPERATIONS_H
 #define PINF_FORMAT_OPERATIONS_H
 
+#include "dense.h"
 #include "elementwise.h"
 #include "float_cells.h"
 #include "hybrid.h"
@@ -74,6 +75,10 @@
     X(87, matmul_i8, 40) \
     X(88, matmul_integer, 20) \
     X(89, hybrid_dense, 12) \
+    X(115, quantize_blocks, 4) \
+    X(116, dense_grouped, 8) \
+    X(117, dense_f32, 8) \
+    X(118, embedding, 8) \
     X(160, rnn_f32, 56) \
     X(161, gru_f32, 60) \
     X(162, lstm_f32, 84) \

@@ -12,7 +12,7 @@ static int has(uint32_t bits, uint32_t wanted) {
 
 uint32_t pinf_cpu_features(void) {
     unsigned a, b, c, d, saved, saved_high;
-    if (!__get_cpuid(1, &a, &b, &c, &d) || !has(c, bit_OSXSAVE | bit_AVX | bit_FMA)) {
+    if (!__get_cpuid(1, &a, &b, &c, &d) || !has(c, bit_OSXSAVE | bit_AVX | bit_FMA | bit_F16C)) {
         return 0;
     }
     __asm__("xgetbv" : "=a"(saved), "=d"(saved_high) : "c"(0));
