@@ -22,6 +22,14 @@ PINF_INLINE __m256i load(const uint8_t *bytes) {
     return _mm256_loadu_si256((const void *)bytes);
 }
 
+/* In assembly, or the compiler would keep a block's broadcasts for its second plane, on the stack.
+ */
+PINF_INLINE __m256i broadcast(const void *four_bytes) {
+    __m256i all;
+    __asm__ volatile("vbroadcastss %1, %0" : "=x"(all) : "m"(*(const uint8_t (*)[4])four_bytes));
+    return all;
+}
+
 /* The bits of each byte from bit `from` on, moved to bit `to` and masked. */
 PINF_INLINE __m256i field(const uint8_t *bytes, int from, int to, int mask) {
     const __m256i moved = from > to   ? _mm256_srli_epi16(load(bytes), from - to)
@@ -96,10 +104,9 @@ PINF_INLINE void add_block(const pinf_block *const *inputs, size_t block, int ro
         const __m256i low = unpacked ? load(quad) : unpack(quad, bits, step);
         const __m256i high = unpacked ? load(quad + VECTOR) : unpack(quad + VECTOR, bits, step);
         UNROLLED for (int row = 0; row < rows; row++) {
-            int32_t four;
-            memcpy(&four, inputs[row][block].stored + step % PINF_BLOCK_QUADS * 4, sizeof four);
-            accumulate(&exact[row][0], low, _mm256_set1_epi32(four), bits, step);
-            accumulate(&exact[row][1], high, _mm256_set1_epi32(four), bits, step);
+            const __m256i four = broadcast(inputs[row][block].stored + step % PINF_BLOCK_QUADS * 4);
+            accumulate(&exact[row][0], low, four, bits, step);
+            accumulate(&exact[row][1], high, four, bits, step);
         }
     }
     UNROLLED for (int row = 0; row < rows; row++) {
