@@ -6,14 +6,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import chain
 
-from ..graph import Graph
+from ..graph import Bundle, Graph
 from ..graph.ops.movement import Transpose
 from ..platforms.storage import Storage
 from ..platforms.targets import Target
 from ..runtime import ConversionError
+from .lowering.entries import lower_entries
 from .lowering.program import lower
 from .passes.stand_upright import stand_upright
 from .planner.cuts import Menu
+from .planner.entries import joined, plan_entries
+from .planner.entry_reads import streamed_entries
 from .planner.order import order_calls
 from .planner.plan import Plan
 from .planner.search import Search
@@ -53,6 +56,25 @@ def plan_memory(graph: Graph, target: Target, budget: Budget, name: str) -> Plan
             if plan := search.within(budget.ram):
                 return search.with_curve(plan)
     return leanest.with_curve(leanest.smallest)
+
+
+def plan_bundle(bundle: Bundle, target: Target, budget: Budget, name: str) -> Plan:
+    """With streamed weights, what is left of the budget keeps some of them resident."""
+    if budget.stream_input:
+        raise ConversionError(f"{name} has entry points, so it cannot take --stream-input.")
+    target = replace(target, streams_weights=budget.storage is not None)
+    entries = plan_entries(lower_entries(bundle, target), target, budget.fast_ram)
+    if budget.storage:
+        entries = streamed_entries(entries, budget.storage, target, budget.ram)
+    plan = replace(joined(entries), context=bundle.context, attachments=bundle.attachments)
+    if budget.ram and plan.ram_bytes > budget.ram:
+        cache = f" Its cache takes {plan.cache_bytes:,}: a smaller --context needs less."
+        raise ConversionError(
+            f"{name} needs {plan.ram_bytes:,} bytes of RAM, but --ram is {budget.ram:,}. "
+            f"--ram {plan.ram_bytes} is the smallest budget that works."
+            + (cache if plan.cache_bytes else "")
+        )
+    return plan
 
 
 def _tiers(graph: Graph, target: Target, budget: Budget) -> list[list[Search]]:

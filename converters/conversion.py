@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from ..graph import Graph, GraphError
+from ..graph import Bundle, Graph, GraphError
 from ..platforms.storage import Storage, find_storage
 from ..platforms.targets import Target, find_target
 from ..quant.inputs.dataset import Source
@@ -17,7 +17,7 @@ from ..runtime import ConversionError
 from ..runtime.files import write_atomically
 from ..runtime.report import LayerReport, Report
 from .annotations import Annotations
-from .budget import SMALLEST, Budget, plan_memory
+from .budget import SMALLEST, Budget, plan_bundle, plan_memory
 from .importers import import_model
 from .importers.options import ImportOptions, ShapeRule
 from .passes import optimize
@@ -120,6 +120,20 @@ def compile_graph(
     return Conversion(
         write_file(plan, target, _report(plan, target, annotations or Annotations())), graph.notes
     )
+
+
+def compile_bundle(
+    bundle: Bundle,
+    target: Target,
+    budget: Budget,
+    name: str = "The model",
+    annotations: Annotations | None = None,
+) -> Conversion:
+    """As `compile_graph`, for entry points."""
+    plan = plan_bundle(bundle, target, budget, name)
+    verify_plan(plan)
+    report = _report(plan, target, annotations or Annotations())
+    return Conversion(write_file(plan, target, report), bundle.notes)
 
 
 def _ram(ram: int | str | None) -> int | None:

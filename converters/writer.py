@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import struct
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -14,9 +14,19 @@ from ..runtime import ConversionError
 from ..runtime.library import checksum
 from ..runtime.report import Report
 from ..runtime.schema import container
-from ..runtime.schema.container import ElementType, Feature, Format, Header, Region, Section, View
+from ..runtime.schema.container import (
+    ElementType,
+    Feature,
+    Format,
+    Header,
+    Region,
+    Section,
+    Split,
+    View,
+)
 from ..runtime.schema.record import Record, round_up
 from .lowering.call import Operand
+from .lowering.entries import same_bytes
 from .lowering.program import Port
 from .planner.plan import Plan, PlannedCall, PlannedRead
 
@@ -34,7 +44,7 @@ class _Blob:
 
     def add(self, piece: Piece) -> int:
         key = (len(piece), checksum(piece))
-        if key not in self._known or self._known[key][1] != piece:
+        if key not in self._known or not same_bytes(self._known[key][1], piece):
             self.pad_to(round_up(self.size, self._alignment))
             self._known[key] = (self.size, piece)
             self.append(piece)
@@ -63,6 +73,10 @@ class _Writer:
         self._parameters = _Blob(Format.ALIGNMENT)
         self._constants = _Blob(Format.ALIGNMENT)
         self._weights = _Blob(target.alignment)
+        # Where each read's bytes lie in the weights, and their checksum.
+        self._stored: dict[PlannedRead, tuple[int, int]] = {}
+        self._reads = plan.reads
+        self._choices: dict[PlannedRead, int] = {}
 
     def write(self, report: Report) -> list[Piece]:
         metadata = bytearray(Header.packed_size())
@@ -90,7 +104,9 @@ class _Writer:
             for stage in plan.stages
         ]
         operators = list(map(self._operator, plan.calls))
-        reads = list(map(self._read, plan.reads))
+        reads = list(map(self._read, self._reads))
+        entries = list(self._entries(metadata))
+        attachments = [self._attached(metadata, *item) for item in plan.attachments.items()]
         self._constants.allow_overread()
         self._weights.allow_overread()
         return Header(
@@ -104,6 +120,8 @@ class _Writer:
             state_offset=plan.state_offset,
             read_alignment=plan.read_alignment,
             resident_reads=len(plan.resident),
+            context=plan.context,
+            cache_bytes=plan.cache_bytes,
             inputs=_table(metadata, container.Port, inputs),
             outputs=_table(metadata, container.Port, outputs),
             stages=_table(metadata, container.Stage, stages),
@@ -115,21 +133,58 @@ class _Writer:
             state=_section(metadata, self._initial_state()),
             report=_section(metadata, report.pack()),
             constants=_section(metadata, self._constants.joined()),
+            entries=_table(metadata, container.Entry, entries),
+            attachments=_table(metadata, container.Attached, attachments),
         )
 
+    def _entries(self, metadata: bytearray) -> Iterator[container.Entry]:
+        stage, operator, read = 0, 0, len(self._plan.resident)
+        for entry in self._plan.entries:
+            plan = entry.plan
+            inputs, outputs = (
+                _table(metadata, container.Port, list(map(self._port, ports)))
+                for ports in (plan.program.inputs, plan.program.outputs)
+            )
+            stages, reads = len(plan.stages), len(plan.reads) - len(plan.resident)
+            name = self._name(entry.name)
+            yield container.Entry(
+                name, entry.max_length, inputs, outputs, stage, stages, operator, read, reads
+            )
+            stage, operator, read = stage + stages, operator + len(plan.calls), read + reads
+
+    def _attached(self, metadata: bytearray, name: str, data: bytes) -> container.Attached:
+        return container.Attached(self._name(name), _section(metadata, data).offset, len(data))
+
+    def _name(self, name: str) -> int:
+        return self._names.add(name.replace("\0", "").encode(errors="replace") + b"\0")
+
     def _read(self, read: PlannedRead) -> container.Read:
-        """Streamed weights lie in the order in which they are read."""
-        weights = self._weights
-        offset, first = weights.size, len(weights.pieces)
-        for position, piece in read.pieces:
-            weights.pad_to(offset + position)
-            weights.append(piece)
-        weights.pad_to(offset + read.size)
-        check = checksum(b"".join(weights.pieces[first:]))
-        return container.Read(offset, read.size, read.destination, check, read.channels, read.early)
+        """Streamed weights lie in the order in which they are first read."""
+        whole = read.part_of or read
+        if whole not in self._stored:
+            self._stored[whole] = self._weights.size, checksum(_read_bytes(whole, 0, whole.size))
+            for position, piece in whole.pieces:
+                self._weights.pad_to(self._stored[whole][0] + position)
+                self._weights.append(piece)
+            self._weights.pad_to(self._stored[whole][0] + whole.size)
+        offset, check = self._stored[whole]
+        if read.size < whole.size:
+            offset, check = offset + read.start, checksum(_read_bytes(whole, read.start, read.size))
+        return container.Read(
+            offset, read.size, read.destination, check, read.channels, read.early, read.skip
+        )
+
+    def _first_choice(self, choices: Sequence[PlannedRead]) -> int:
+        """A lookup's reads follow those of the runs, once for all entry points."""
+        if choices[0] not in self._choices:
+            self._choices[choices[0]] = len(self._reads)
+            self._reads.extend(choices)
+        return self._choices[choices[0]]
 
     def _features(self) -> Feature:
         features = Feature.FAST_RAM if self._plan.fast_bytes else Feature(0)
+        if self._plan.entries:
+            features |= Feature.ENTRIES
         if any(port.streamed_rows for port in self._plan.program.inputs):
             features |= Feature.STREAM_INPUT
         return features | Feature.STREAM_WEIGHTS if self._plan.read_alignment else features
@@ -155,9 +210,11 @@ class _Writer:
             view = View(0, tensor.nbytes // rows, rows, rows, Region.CALLBACK)
         else:
             view = self._view(Operand(port.buffer))
-        name = self._names.add(tensor.name.replace("\0", "").encode(errors="replace") + b"\0")
+        name = self._name(tensor.name)
         scale, zero_point = (grid.scale, grid.zero_point) if grid else (0.0, 0)
-        return container.Port(view, name, scale, zero_point, tensor.shape, len(tensor.shape), kind)
+        return container.Port(
+            view, name, scale, zero_point, tensor.shape, len(tensor.shape), kind, port.per_token
+        )
 
     def _operator(self, planned: PlannedCall) -> container.Operator:
         call = planned.call
@@ -180,15 +237,18 @@ class _Writer:
             opcode=call.operation.opcode,
             input_count=len(call.inputs),
             output_count=len(call.outputs),
-            split=call.split,
+            split=call.split | (Split.CHANNELS_FIRST if call.split_first == Split.CHANNELS else 0),
+            token_rows=call.token_rows,
         )
         if call.weights is None:
             return operator
         streamed = self._plan.read_alignment > 0
+        offset = planned.weights_at if streamed else self._weights.add(call.weights.data)
         return replace(
             operator,
-            weights_offset=planned.weights_at if streamed else self._weights.add(call.weights.data),
-            read_count=len(planned.reads),
+            weights_offset=self._first_choice(planned.choices) if planned.choices else offset,
+            read_count=len(planned.choices or planned.reads),
+            looks_up=bool(planned.choices),
             panel_bytes=call.panel_bytes,
             depth_group=call.weights.depth_group,
             weight_bits=call.weights.bits,
@@ -209,6 +269,15 @@ def write_file(plan: Plan, target: Target, report: Report) -> list[Piece]:
         return _Writer(plan, target).write(report)
     except struct.error as error:
         raise ConversionError(f"The model is too large for the file format: {error}.") from None
+
+
+def _read_bytes(read: PlannedRead, start: int, size: int) -> bytearray:
+    data = bytearray(size)
+    for position, piece in read.pieces:
+        part = piece[max(start - position, 0) : max(start + size - position, 0)]
+        at = max(position - start, 0)
+        data[at : at + len(part)] = part
+    return data
 
 
 def _blocks_checksum(pieces: Sequence[Piece]) -> int:

@@ -1,6 +1,7 @@
 """Run `.pinf` models. This package needs only NumPy and cffi."""
 
 from .custom import CustomCall
+from .entries import EntryInfo
 from .errors import ConversionError, InputError, ModelFileError, PicoinferError, RunError
 from .interpreter import Interpreter
 from .model import Model
@@ -9,6 +10,7 @@ from .tensors import TensorInfo
 __all__ = [
     "ConversionError",
     "CustomCall",
+    "EntryInfo",
     "InputError",
     "Interpreter",
     "Model",

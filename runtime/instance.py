@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from .custom import CustomKernel, dispatcher
+from .entries import shortened
 from .errors import InputError, ModelFileError, RunError
 from .library import aligned_bytes, core, explain, ffi, text
 from .model_file import ModelFile
@@ -45,24 +46,47 @@ class Instance:
         frames = self._serve_rows()
         if custom_ops:
             config.custom = self._callback("custom", dispatcher(custom_ops))
-        self._handle = self._initialize()
+        self.handle = self._initialize()
         self._inputs = [
-            frames[index]
-            if index in frames
-            else _array_at(core.pinf_input(self._handle, index), info)
-            for index, info in enumerate(file.inputs)
+            [
+                frames[index]
+                if index in frames
+                else _array_at(core.pinf_entry_input(self.handle, number, index), info)
+                for index, info in enumerate(entry.inputs)
+            ]
+            for number, entry in enumerate(file.entries)
         ]
         self._outputs = [
-            _array_at(core.pinf_output(self._handle, index), info)
-            for index, info in enumerate(file.outputs)
+            [
+                _array_at(core.pinf_entry_output(self.handle, number, index), info)
+                for index, info in enumerate(entry.outputs)
+            ]
+            for number, entry in enumerate(file.entries)
         ]
 
-    def run(self, arrays: Sequence[Array]) -> list[Array]:
-        self._fill(arrays)
-        return self._finish(core.pinf_run(self._handle))
+    @property
+    def position(self) -> int:
+        return int(core.pinf_position(self.handle))
+
+    def run(self, arrays: Sequence[Array], entry: int = 0, length: int = 1) -> list[Array]:
+        """`arrays` have `length` tokens."""
+        self._fill(arrays, entry)
+        return self._finish(entry, length)
+
+    def rewind(self, position: int) -> None:
+        if not isinstance(position, int | np.integer) or not 0 <= position <= self.position:
+            raise InputError(
+                f"The position is {position!r}, but must be from 0 to {self.position}."
+            )
+        if status := core.pinf_rewind(self.handle, position):
+            raise RunError(f"{self.file.name} cannot be rewound: {explain(status)}.")
 
     def run_observed(
-        self, arrays: Sequence[Array], observer: Callable[[int | None, memoryview], None]
+        self,
+        arrays: Sequence[Array],
+        observer: Callable[[int | None, memoryview], None],
+        entry: int = 0,
+        length: int = 1,
     ) -> list[Array]:
         """`observer` gets `None` as the run starts, then each operator's index and new rows."""
 
@@ -71,32 +95,46 @@ class Instance:
 
         self._config.observe = callback = ffi.callback(ffi.typeof(self._config.observe), observe)
         try:
-            self._fill(arrays)
+            self._fill(arrays, entry)
             observer(None, memoryview(b""))
-            return self._finish(core.pinf_run(self._handle))
+            return self._finish(entry, length)
         finally:
             self._config.observe = ffi.NULL
             del callback
 
     def reset(self) -> None:
-        core.pinf_reset(self._handle)
+        core.pinf_reset(self.handle)
 
     def kernel_names(self) -> list[str]:
         return [
-            text(core.pinf_kernel_name(self._handle, index))
+            text(core.pinf_kernel_name(self.handle, index))
             for index in range(self.file.operator_count)
         ]
 
-    def _fill(self, arrays: Sequence[Array]) -> None:
-        for slot, array in zip(self._inputs, arrays, strict=True):
-            slot[...] = array
+    def _fill(self, arrays: Sequence[Array], entry: int) -> None:
+        for slot, array in zip(self._inputs[entry], arrays, strict=True):
+            whole = slot.shape == array.shape
+            slot[... if whole else tuple(map(slice, array.shape))] = array
 
-    def _finish(self, status: int) -> list[Array]:
+    def _finish(self, entry: int, length: int) -> list[Array]:
+        status = core.pinf_run_entry(self.handle, entry, length)
         if self._failures:
             raise self._failures.pop()
+        if status == core.PINF_ERROR_CONTEXT:
+            raise InputError(
+                f"{self.file.name} has a context of {self.file.context:,} tokens and holds "
+                f"{self.position:,}, so {length:,} more do not fit. Give fewer, reset the model, "
+                "or convert it with a larger --context."
+            )
         if status:
             raise RunError(f"{self.file.name} did not finish: {explain(status)}.")
-        return [output.copy() for output in self._outputs]
+        outputs, info = self._outputs[entry], self.file.entries[entry]
+        if length < info.max_length:
+            shapes = (shortened(output, length).shape for output in info.outputs)
+            outputs = [
+                x[(*map(slice, shape), ...)] for x, shape in zip(outputs, shapes, strict=True)
+            ]
+        return [output.copy() for output in outputs]
 
     def _allocate(self, size: int) -> Any:
         try:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 import numpy as np
 
 from .custom import CustomKernel
+from .entries import EntryInfo, run_length, shortened
 from .errors import InputError, RunError
 from .instance import Instance
 from .model_file import ModelFile
@@ -44,6 +45,9 @@ class Model:
         file = ModelFile(Path(source) if isinstance(source, str | os.PathLike) else source, verify)
         self.inputs: tuple[TensorInfo, ...] = file.inputs
         self.outputs: tuple[TensorInfo, ...] = file.outputs
+        self.entries: Mapping[str, EntryInfo] = {entry.name: entry for entry in file.entries}
+        self.context = file.context
+        self.attachments: Mapping[str, memoryview] = file.attachments()
         self._instance: Instance | None = Instance(
             file, threads, kernels == "portable", custom_ops or {}, direct_io
         )
@@ -51,12 +55,29 @@ class Model:
 
     def run(self, /, *inputs: Any, **named: Any) -> list[Array]:
         """Takes arrays by position or by name, or one mapping of names. Gives new arrays."""
-        arrays = self._arrange(inputs, named)
+        run = self._arrange(0, inputs, named)
         with self._lock:
-            return self._open().run(arrays)
+            return self._open().run(*run)
+
+    def run_entry(self, entry: str, /, *inputs: Any, **named: Any) -> list[Array]:
+        """As `run`, which is the first entry point. The inputs' tokens are the run's length."""
+        run = self._arrange(self._number(entry), inputs, named)
+        with self._lock:
+            return self._open().run(*run)
+
+    @property
+    def position(self) -> int:
+        """The tokens that the state holds."""
+        with self._lock:
+            return self._open().position
+
+    def rewind(self, position: int) -> None:
+        """Forget the tokens from `position` on, and keep those before it."""
+        with self._lock:
+            self._open().rewind(position)
 
     def reset(self) -> None:
-        """Clear recurrent state."""
+        """Clear recurrent state and the position."""
         with self._lock:
             self._open().reset()
 
@@ -72,6 +93,10 @@ class Model:
 
     def profile(self, /, *inputs: Any, **named: Any) -> list[float]:
         """Run once, and give the seconds that each operator took."""
+        return self.profile_entry(self._open().file.entries[0].name, *inputs, **named)
+
+    def profile_entry(self, entry: str, /, *inputs: Any, **named: Any) -> list[float]:
+        """As `profile`. The operators of other entry points take no time."""
         seconds = [0.0] * self._open().file.operator_count
         resumed = 0.0
 
@@ -81,7 +106,7 @@ class Model:
                 seconds[index] += time.perf_counter() - resumed
             resumed = time.perf_counter()
 
-        self._observe(observe, self._arrange(inputs, named))
+        self._observe(observe, *self._arrange(self._number(entry), inputs, named))
         return seconds
 
     def _trace(self, /, *inputs: Any) -> list[bytes]:
@@ -92,7 +117,7 @@ class Model:
             if index is not None:
                 outputs[index] += rows
 
-        self._observe(observe, self._arrange(inputs, {}))
+        self._observe(observe, *self._arrange(0, inputs, {}))
         return list(map(bytes, outputs))
 
     def close(self) -> None:
@@ -112,12 +137,28 @@ class Model:
         return self._instance
 
     def _observe(
-        self, observer: Callable[[int | None, memoryview], None], arrays: Sequence[Array]
+        self,
+        observer: Callable[[int | None, memoryview], None],
+        arrays: Sequence[Array],
+        entry: int,
+        length: int,
     ) -> None:
         with self._lock:
-            self._open().run_observed(arrays, observer)
+            self._open().run_observed(arrays, observer, entry, length)
 
-    def _arrange(self, inputs: Sequence[Any], named: Mapping[str, Any]) -> list[Array]:
+    def _number(self, entry: str) -> int:
+        file = self._open().file
+        names = [info.name for info in file.entries]
+        if entry not in names:
+            raise InputError(f"{file.name} has the entry points {names}, but not {entry!r}.")
+        return names.index(entry)
+
+    def _arrange(
+        self, number: int, inputs: Sequence[Any], named: Mapping[str, Any]
+    ) -> tuple[list[Array], int, int]:
+        """The arguments of `Instance.run`."""
+        entry = self._open().file.entries[number]
+        wanted = entry.inputs
         if (
             len(inputs) == 1
             and type(inputs[0]) is not np.ndarray
@@ -125,12 +166,15 @@ class Model:
         ):
             named = {**inputs[0], **named}
             inputs = []
-        if named or len(inputs) != len(self.inputs):
-            names = [info.name for info in self.inputs]
+        if named or len(inputs) != len(wanted):
+            names = [info.name for info in wanted]
             if len(inputs) > len(names) or set(named) != set(names[len(inputs) :]):
                 raise InputError(
                     f"The model takes the inputs {names}, but was given {len(inputs)} by position "
                     f"and {list(named)} by name."
                 )
             inputs = [*inputs, *(named[name] for name in names[len(inputs) :])]
-        return list(map(conform, inputs, self.inputs))
+        length = run_length(entry, inputs) if entry.max_length > 1 else 1
+        if length < entry.max_length:
+            wanted = tuple(shortened(info, length) for info in wanted)
+        return list(map(conform, inputs, wanted)), number, length

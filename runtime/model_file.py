@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
+from .entries import EntryInfo
 from .errors import ModelFileError
 from .files import map_file
-from .library import aligned_copy, core, explain, ffi
+from .library import aligned_copy, core, explain, ffi, text
+from .schema.container import Attached, Feature, Header, Section
 from .tensors import TensorInfo, tensor_info
 
 
@@ -30,8 +31,9 @@ class ModelFile:
         if verify and not self.streams_weights:
             self.check(core.pinf_model_verify(self.handle))
         self.operator_count: int = core.pinf_operator_count(self.handle)
-        self.inputs = self._ports(core.pinf_input_count, core.pinf_input_info)
-        self.outputs = self._ports(core.pinf_output_count, core.pinf_output_info)
+        self.entries = tuple(map(self._entry, range(core.pinf_entry_count(self.handle))))
+        self.inputs, self.outputs = self.entries[0].inputs, self.entries[0].outputs
+        self.context: int = core.pinf_context_length(self.handle)
 
     def check(self, status: int) -> None:
         if status == core.PINF_ERROR_NOT_A_MODEL and bytes(self.data[4:8]) == b"TFL3":
@@ -46,15 +48,30 @@ class ModelFile:
         core.pinf_input_info(self.handle, index, info)
         return int(info.row_bytes)
 
-    def _ports(
-        self, count: Callable[[Any], int], fill: Callable[..., int]
-    ) -> tuple[TensorInfo, ...]:
-        info = ffi.new("pinf_tensor_info *")
-        ports = []
-        for index in range(count(self.handle)):
-            fill(self.handle, index, info)
-            ports.append(tensor_info(info))
-        return tuple(ports)
+    def attachments(self) -> dict[str, memoryview]:
+        header = Header.unpack(self.data)
+        section = header.attachments if header.features & Feature.ENTRIES else Section()
+        offsets = (section.offset + index * section.stride for index in range(section.count))
+        found: dict[str, memoryview] = {}
+        for item in (Attached.unpack(self.data, offset) for offset in offsets):
+            name = text(self._pointer + header.names.offset + item.name)
+            found.setdefault(name, self.data[item.offset : item.offset + item.bytes].toreadonly())
+        return found
+
+    def _entry(self, number: int) -> EntryInfo:
+        entry, info = ffi.new("pinf_entry_info *"), ffi.new("pinf_tensor_info *")
+        core.pinf_entry_describe(self.handle, number, entry)
+
+        def port(fill: Callable[..., int], index: int) -> TensorInfo:
+            fill(self.handle, number, index, info)
+            return tensor_info(info)
+
+        return EntryInfo(
+            text(entry.name),
+            tuple(port(core.pinf_entry_input_info, i) for i in range(entry.input_count)),
+            tuple(port(core.pinf_entry_output_info, i) for i in range(entry.output_count)),
+            entry.max_length,
+        )
 
 
 def _aligned_copy(data: bytes | memoryview) -> memoryview:

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from .errors import ModelFileError
 from .report import Report
-from .schema.container import Header, Operator, Port, Read, Section, Stage, View
+from .schema.container import Entry, Feature, Header, Operator, Port, Read, Section, Stage, View
 from .schema.record import Record
 
 RecordType = TypeVar("RecordType", bound=Record)
@@ -22,6 +22,8 @@ class Tables:
         self.operators = self._records(Operator, header.operators)
         self.views = self._records(View, header.views)
         self.reads = self._records(Read, header.reads)
+        has_entries = header.features & Feature.ENTRIES
+        self.entries = self._records(Entry, header.entries) if has_entries else []
         try:
             self.report = Report.unpack(data[header.report.offset :][: header.report.count])
             if len(self.report.layers) != len(self.operators):

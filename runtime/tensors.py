@@ -38,6 +38,8 @@ class TensorInfo:
     dtype: np.dtype[Any]
     scale: float
     zero_point: int
+    # A run on fewer tokens shortens its first axis that is longer than 1.
+    per_token: bool = False
 
 
 def element_type(code: int) -> np.dtype[Any]:
@@ -46,7 +48,14 @@ def element_type(code: int) -> np.dtype[Any]:
 
 def tensor_info(info: Any) -> TensorInfo:
     shape = tuple(info.shape)[: info.rank]
-    return TensorInfo(text(info.name), shape, element_type(info.type), info.scale, info.zero_point)
+    return TensorInfo(
+        text(info.name),
+        shape,
+        element_type(info.type),
+        info.scale,
+        info.zero_point,
+        bool(info.per_token),
+    )
 
 
 def conform(given: Any, wanted: TensorInfo) -> Array:

@@ -30,6 +30,8 @@ class Port:
     buffer: Tensor
     # For an input that arrives by callback.
     streamed_rows: int | None = None
+    # A run's length shortens it.
+    per_token: bool = False
 
 
 @dataclass(frozen=True)

@@ -59,6 +59,10 @@ class Menu:
         return _find_options(self.flow, _RECOMPUTING_PACES)
 
 
+def unfused_options(flow: Dataflow) -> list[Option]:
+    return _find_options(flow, [Pace()])
+
+
 def _find_options(flow: Dataflow, paces: Sequence[Pace]) -> list[Option]:
     return [
         option

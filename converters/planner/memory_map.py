@@ -25,11 +25,16 @@ class MemoryMap:
     """The arena holds, in order: the instance, the state, the two buffers of streamed weights,
     the planned blocks, resident weights and the over-read allowance."""
 
-    def __init__(self, flow: Dataflow, fast_ram: int, streaming: Streaming | None) -> None:
+    def __init__(
+        self, flow: Dataflow, fast_ram: int, streaming: Streaming | None, operators: int = 0
+    ) -> None:
+        """`operators` counts the file's, where it has other programs too."""
         self._flow = flow
         self._fast_ram = fast_ram
         self._streaming = streaming
-        self._state_offset = end = flow.aligned(Format.INSTANCE_BYTES + len(flow.calls))
+        self._state_offset = end = flow.aligned(
+            Format.INSTANCE_BYTES + (operators or len(flow.calls))
+        )
         self._states = {}
         for state in sorted(flow.program.states, key=lambda state: state.is_cache):
             self._states[state.current] = Place(Region.ARENA, end)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ...graph import Tensor
 from ...runtime.schema.container import Region, Schedule
@@ -31,6 +31,11 @@ class PlannedRead:
     early: bool
     # The output channels that it brings, for a layer that streams panel by panel.
     channels: int = 0
+    # A read of weights that are in the file already: the read that holds them, the offset in it,
+    # and the bytes that only the alignment adds in front.
+    part_of: PlannedRead | None = None
+    start: int = 0
+    skip: int = 0
 
 
 @dataclass(frozen=True)
@@ -42,6 +47,8 @@ class PlannedCall:
     # Streamed weights come by these reads, or else lie at this offset in the arena.
     reads: tuple[PlannedRead, ...] = ()
     weights_at: int = 0
+    # For a lookup in streamed weights: each row picks one of these reads.
+    choices: tuple[PlannedRead, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -77,10 +84,21 @@ class Plan:
     read_alignment: int = 0
     resident: tuple[PlannedRead, ...] = ()
     waiting_cycles: float = 0
+    # With entry points, the stages are theirs in turn.
+    entries: tuple[PlannedEntry, ...] = ()
+    context: int = 0
+    attachments: Mapping[str, bytes] = field(default_factory=dict, repr=False)
 
     @property
     def reads(self) -> list[PlannedRead]:
         return [*self.resident, *(read for stage in self.stages for read in stage.reads)]
+
+    @property
+    def cache_bytes(self) -> int:
+        """From the first cache's start to the last one's end."""
+        caches = [state.current for state in self.program.states if state.is_cache]
+        ends = [self.places[tensor].offset + tensor.nbytes for tensor in caches]
+        return ends[-1] - self.places[caches[0]].offset if caches else 0
 
     @property
     def cycles(self) -> float:
@@ -89,3 +107,10 @@ class Plan:
     @property
     def calls(self) -> list[PlannedCall]:
         return [call for stage in self.stages for call in stage.calls]
+
+
+@dataclass(frozen=True)
+class PlannedEntry:
+    name: str
+    max_length: int
+    plan: Plan

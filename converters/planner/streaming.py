@@ -112,7 +112,7 @@ def schedule_reads(
         ram_bytes=max([plan.ram_bytes, *ends]),
         read_alignment=streaming.granule,
     )
-    return replace(plan, waiting_cycles=_waiting_cycles(plan, streaming))
+    return replace(plan, waiting_cycles=waiting_cycles(plan, streaming))
 
 
 def _resident_offsets(
@@ -185,7 +185,7 @@ def _pinned(
     return replace(stage, calls=tuple(calls), read=read)
 
 
-def _waiting_cycles(plan: Plan, streaming: Streaming) -> float:
+def waiting_cycles(plan: Plan, streaming: Streaming) -> float:
     """How long a run waits for storage, by replaying the reads against the estimated work."""
     now = busy = early_start = 0.0
     is_first = True

@@ -95,7 +95,9 @@ class _Replay:
             raise PlanError(f"{call.name!r} skips rows")
         for _ in planned.reads:
             self._fire(planned, rows, [self._await_read()])
-        if not planned.reads:
+        if planned.choices:
+            self._fire(planned, rows, [self._look_up(planned)])
+        elif not planned.reads:
             self._fire(planned, rows, self._pinned_weights(planned))
         return rows.stop
 
@@ -108,6 +110,15 @@ class _Replay:
         self._arrived += 1
         if self._arrived < len(self._reads) and self._reads[self._arrived].early:
             self._start_read()
+        return run
+
+    def _look_up(self, planned: PlannedCall) -> _Run:
+        if self._started > self._arrived:
+            raise PlanError(f"a read is in flight at the lookup {planned.call.name!r}")
+        if len({read.destination for read in planned.choices}) > 1:
+            raise PlanError(f"the reads of {planned.call.name!r} go to different places")
+        run = _read_run(max(planned.choices, key=lambda read: read.size))
+        self._write([run], "a lookup")
         return run
 
     def _start_read(self) -> None:
@@ -186,4 +197,5 @@ def _read_run(read: PlannedRead) -> _Run:
 
 
 def verify_plan(plan: Plan) -> None:
-    _Replay(plan).run()
+    for part in [entry.plan for entry in plan.entries] or [plan]:
+        _Replay(part).run()

@@ -106,7 +106,7 @@ int pinf_init(pinf_instance **instance, const pinf_model *model, const pinf_conf
         return status;
     }
     pinf_instance *made = config->arena;
-    *made = (pinf_instance){model, config, table_of(config)->kernels, 0, 0};
+    *made = (pinf_instance){.model = model, .config = config, .kernels = table_of(config)->kernels};
     uint32_t features = cpu_features(config);
     for (uint32_t i = 0; i < pinf_header_of(model)->operators.count; i++) {
         int kernel = choose_kernel(model, config, features, pinf_operator_at(model, i));
@@ -131,8 +131,7 @@ void pinf_reset(pinf_instance *instance) {
     }
 }
 
-static void *port_address(const pinf_instance *instance, const pinf_section *ports,
-                          uint32_t index) {
+void *pinf_port_address(const pinf_instance *instance, const pinf_section *ports, uint32_t index) {
     if (index >= ports->count) {
         return NULL;
     }
@@ -144,12 +143,12 @@ static void *port_address(const pinf_instance *instance, const pinf_section *por
 }
 
 void *pinf_input(pinf_instance *instance, uint32_t index) {
-    return instance ? port_address(instance, &pinf_header_of(instance->model)->inputs, index)
+    return instance ? pinf_port_address(instance, &pinf_header_of(instance->model)->inputs, index)
                     : NULL;
 }
 
 const void *pinf_output(const pinf_instance *instance, uint32_t index) {
-    return instance ? port_address(instance, &pinf_header_of(instance->model)->outputs, index)
+    return instance ? pinf_port_address(instance, &pinf_header_of(instance->model)->outputs, index)
                     : NULL;
 }
 

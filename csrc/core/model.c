@@ -2,7 +2,8 @@
 #include "model.h"
 
 #define KNOWN_FEATURES                                                                             \
-    ((uint32_t)(PINF_FEATURE_STREAM_INPUT | PINF_FEATURE_FAST_RAM | PINF_FEATURE_STREAM_WEIGHTS))
+    ((uint32_t)(PINF_FEATURE_STREAM_INPUT | PINF_FEATURE_FAST_RAM | PINF_FEATURE_STREAM_WEIGHTS |  \
+                PINF_FEATURE_ENTRIES))
 
 static int check_header(const uint8_t *data, size_t size) {
     const pinf_header *header = (const pinf_header *)(const void *)data;
@@ -23,7 +24,8 @@ static int check_header(const uint8_t *data, size_t size) {
                                           header->metadata_bytes - PINF_FORMAT_CHECKED_FROM)) {
         return PINF_ERROR_CHECKSUM;
     }
-    if (header->features & ~KNOWN_FEATURES) {
+    bool entries_left_out = (header->features & PINF_FEATURE_ENTRIES) && !pinf_has_entries(header);
+    if ((header->features & ~KNOWN_FEATURES) || entries_left_out) {
         return PINF_ERROR_VERSION;
     }
     bool weights_in_memory = !(header->features & PINF_FEATURE_STREAM_WEIGHTS);
@@ -131,7 +133,12 @@ uint32_t pinf_operator_count(const pinf_model *model) {
     return header ? header->operators.count : 0;
 }
 
-static int describe(const pinf_model *model, const pinf_port *port, pinf_tensor_info *info) {
+int pinf_port_info(const pinf_model *model, const pinf_section *ports, uint32_t index,
+                   pinf_tensor_info *info) {
+    if (index >= ports->count || !info) {
+        return PINF_ERROR_ARGUMENT;
+    }
+    const pinf_port *port = pinf_record(model, ports, index);
     info->name = pinf_record(model, &pinf_header_of(model)->names, port->name);
     info->type = (pinf_type)port->type;
     info->rank = port->rank;
@@ -140,19 +147,16 @@ static int describe(const pinf_model *model, const pinf_port *port, pinf_tensor_
     info->row_bytes = port->view.region == PINF_REGION_CALLBACK ? port->view.row_bytes : 0;
     info->scale = port->scale;
     info->zero_point = port->zero_point;
+    info->per_token = port->per_token;
     return PINF_OK;
 }
 
 int pinf_input_info(const pinf_model *model, uint32_t index, pinf_tensor_info *info) {
-    if (index >= pinf_input_count(model) || !info) {
-        return PINF_ERROR_ARGUMENT;
-    }
-    return describe(model, pinf_record(model, &pinf_header_of(model)->inputs, index), info);
+    const pinf_header *header = header_if_open(model);
+    return header ? pinf_port_info(model, &header->inputs, index, info) : PINF_ERROR_ARGUMENT;
 }
 
 int pinf_output_info(const pinf_model *model, uint32_t index, pinf_tensor_info *info) {
-    if (index >= pinf_output_count(model) || !info) {
-        return PINF_ERROR_ARGUMENT;
-    }
-    return describe(model, pinf_record(model, &pinf_header_of(model)->outputs, index), info);
+    const pinf_header *header = header_if_open(model);
+    return header ? pinf_port_info(model, &header->outputs, index, info) : PINF_ERROR_ARGUMENT;
 }

@@ -10,7 +10,8 @@ struct pinf_instance {
     const pinf_config *config;
     const pinf_kernel *kernels;
     /* Streamed weights: how far this run has come through the reads. */
-    uint32_t reads_started, reads_arrived;
+    uint32_t reads_started, reads_arrived, reads_end;
+    uint32_t length; /* the tokens in this run */
 };
 typedef char pinf_instance_fits[sizeof(pinf_instance) <= PINF_FORMAT_INSTANCE_BYTES ? 1 : -1];
 
@@ -52,11 +53,28 @@ static inline bool pinf_streams(const pinf_header *header) {
 #endif
 }
 
+/* Define PINF_NO_ENTRIES to leave entry points out of a firmware. */
+static inline bool pinf_has_entries(const pinf_header *header) {
+#ifdef PINF_NO_ENTRIES
+    (void)header;
+    return false;
+#else
+    return header->features & PINF_FEATURE_ENTRIES;
+#endif
+}
+
 /* Checks every table of a file whose header and checksum are sound. */
 int pinf_validate(const pinf_model *model);
 
 uint8_t *pinf_address(const pinf_model *model, const pinf_config *config, uint32_t region,
                       uint32_t offset);
+
+int pinf_port_info(const pinf_model *model, const pinf_section *ports, uint32_t index,
+                   pinf_tensor_info *info);
+void *pinf_port_address(const pinf_instance *instance, const pinf_section *ports, uint32_t index);
+
+int pinf_run_stages(pinf_instance *instance, uint32_t first_stage, uint32_t count,
+                    uint32_t first_operator);
 
 /* Fills `call` for an operator. */
 void pinf_bind(const pinf_model *model, const pinf_config *config, const pinf_operator *op,
@@ -74,7 +92,7 @@ int pinf_load_resident(pinf_instance *instance);
 /* Waits for the next read, and starts the one after it if that may start early. */
 int pinf_await_read(pinf_instance *instance, const pinf_read **read);
 
-/* Runs a kernel on each chunk of channels as it arrives. */
+/* Runs a kernel on each chunk of channels as it arrives; for a lookup, on those it picks. */
 int pinf_stream(pinf_instance *instance, pinf_compute *compute, const pinf_call *call,
                 pinf_window *window);
 

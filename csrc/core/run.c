@@ -42,6 +42,9 @@ static int fire(pinf_instance *instance, uint32_t index, const pinf_operator *op
         .weights = weights_of(instance, op),
         .scratch = pinf_address(model, config, op->scratch_region, op->scratch_offset),
     };
+    if (pinf_has_entries(pinf_header_of(model)) && op->token_rows) {
+        window.row_end = pinf_min(window.row_end, instance->length * op->token_rows);
+    }
     if (window.row_begin >= window.row_end) {
         return PINF_OK;
     }
@@ -76,13 +79,10 @@ static int run_stage(pinf_instance *instance, const pinf_stage *stage, uint32_t 
     return PINF_OK;
 }
 
-int pinf_run(pinf_instance *instance) {
-    if (!instance) {
-        return PINF_ERROR_ARGUMENT;
-    }
+int pinf_run_stages(pinf_instance *instance, uint32_t first_stage, uint32_t count, uint32_t first) {
     const pinf_header *header = pinf_header_of(instance->model);
     int status = PINF_OK;
-    for (uint32_t i = 0, first = 0; i < header->stages.count && status == PINF_OK; i++) {
+    for (uint32_t i = first_stage; i < first_stage + count && status == PINF_OK; i++) {
         const pinf_stage *stage = pinf_record(instance->model, &header->stages, i);
         const pinf_read *read;
         for (uint32_t n = 0; pinf_streams(header) && n < stage->read_count && !status; n++) {
@@ -95,4 +95,16 @@ int pinf_run(pinf_instance *instance) {
         pinf_rewind_reads(instance);
     }
     return status;
+}
+
+int pinf_run(pinf_instance *instance) {
+    if (!instance) {
+        return PINF_ERROR_ARGUMENT;
+    }
+    const pinf_header *header = pinf_header_of(instance->model);
+    if (pinf_has_entries(header)) {
+        const pinf_entry *entry = pinf_record(instance->model, &header->entries, 0);
+        return pinf_run_entry(instance, 0, entry->max_length);
+    }
+    return pinf_run_stages(instance, 0, header->stages.count, 0);
 }

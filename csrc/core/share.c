@@ -83,8 +83,12 @@ int pinf_share(const pinf_instance *instance, pinf_compute *compute, const pinf_
     uint64_t worthwhile = (uint64_t)op->row_cycles * rows / TASK_CYCLES;
     uint32_t wanted = config->threads * TASKS_PER_THREAD;
 
-    /* Rows come first: a thread then reads mostly what it wrote in the layer before. */
+    /* Rows come first: a thread then reads mostly what it wrote in the layer before. Where the
+     * weights outweigh the rows, channels do, so that each thread fetches only its share. */
     job work = {.compute = compute, .call = call, .window = window, .units = 1};
+    if (op->split & PINF_SPLIT_CHANNELS_FIRST) {
+        consider(&work, PINF_SPLIT_CHANNELS, channels, channel_grain(op), wanted);
+    }
     consider(&work, PINF_SPLIT_ROWS, rows, 1, wanted);
     consider(&work, PINF_SPLIT_CHANNELS, channels, channel_grain(op), wanted);
     consider(&work, PINF_SPLIT_COLUMNS, op->columns, COLUMN_GRAIN, config->threads);

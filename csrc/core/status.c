@@ -60,6 +60,13 @@ const char *pinf_strerror(int status) {
                "and the assistant take turns, with the user first and last";
     case PINF_ERROR_TEXT_MEMORY:
         return "the memory for text is too small: give it what its _bytes function says";
+    case PINF_ERROR_NO_ENTRY:
+        return "the model has no entry point of that name";
+    case PINF_ERROR_CONTEXT:
+        return "the tokens do not fit the model's context: give fewer, reset the state, or "
+               "convert with a larger --context";
+    case PINF_ERROR_REWIND:
+        return "the model's recurrent state cannot go back: reset it instead";
     default:
         return "unknown error";
     }

@@ -10,11 +10,19 @@ static uint8_t *destination_of(const pinf_instance *instance, const pinf_read *r
     return (uint8_t *)instance->config->arena + read->destination;
 }
 
-static int start_read(pinf_instance *instance) {
+static int request(const pinf_instance *instance, const pinf_read *read) {
     const pinf_config *config = instance->config;
-    const pinf_read *read = read_at(instance, instance->reads_started);
     uint64_t offset = pinf_header_of(instance->model)->metadata_bytes + read->offset;
-    if (config->read_start(config->storage, offset, destination_of(instance, read), read->bytes)) {
+    return config->read_start(config->storage, offset, destination_of(instance, read), read->bytes);
+}
+
+static bool is_corrupt(const pinf_instance *instance, const pinf_read *read) {
+    return instance->config->check_reads &&
+           pinf_checksum(destination_of(instance, read), read->bytes) != read->checksum;
+}
+
+static int start_read(pinf_instance *instance) {
+    if (request(instance, read_at(instance, instance->reads_started))) {
         return PINF_ERROR_READ;
     }
     instance->reads_started++;
@@ -42,23 +50,20 @@ static int await_before(pinf_instance *instance, uint32_t end, const pinf_read *
         read_at(instance, instance->reads_arrived)->early) {
         status = start_read(instance);
     }
-    if (status == PINF_OK && config->check_reads &&
-        pinf_checksum(destination_of(instance, *read), (*read)->bytes) != (*read)->checksum) {
-        return PINF_ERROR_CORRUPT_READ;
-    }
-    return status;
+    return status == PINF_OK && is_corrupt(instance, *read) ? PINF_ERROR_CORRUPT_READ : status;
 }
 
 int pinf_await_read(pinf_instance *instance, const pinf_read **read) {
-    return await_before(instance, pinf_header_of(instance->model)->reads.count, read);
+    return await_before(instance, instance->reads_end, read);
 }
 
 void pinf_rewind_reads(pinf_instance *instance) {
     if (instance->reads_started > instance->reads_arrived) {
         instance->config->read_wait(instance->config->storage);
     }
-    instance->reads_started = instance->reads_arrived =
-        pinf_header_of(instance->model)->resident_reads;
+    const pinf_header *header = pinf_header_of(instance->model);
+    instance->reads_started = instance->reads_arrived = header->resident_reads;
+    instance->reads_end = header->reads.count;
 }
 
 /* The header's checksum covers every read's checksum, so it tells one image from another. */
@@ -88,28 +93,67 @@ int pinf_load_resident(pinf_instance *instance) {
     return status;
 }
 
+/* Narrows the window to the channels from `first` on that a read has brought. */
+static int aim(const pinf_instance *instance, const pinf_operator *op, const pinf_read *read,
+               uint32_t first, pinf_window *window) {
+    uint32_t channels = pinf_min(read->channels, op->channels - first);
+    if (channels == 0 || read->channels % op->panel_channels ||
+        (uint64_t)pinf_panel_count(op, channels) * op->panel_bytes + read->skip > read->bytes) {
+        return PINF_ERROR_MALFORMED;
+    }
+    window->channel_begin = first;
+    window->channel_end = first + channels;
+    window->weights = destination_of(instance, read) + read->skip;
+    return PINF_OK;
+}
+
+/* For a read that the data picks. The plan leaves no other in flight. */
+static int fetch(const pinf_instance *instance, const pinf_read *read) {
+    if (instance->reads_started > instance->reads_arrived) {
+        return PINF_ERROR_MALFORMED;
+    }
+    int status =
+        request(instance, read) ? PINF_ERROR_READ : wait_for(instance->config, read->bytes);
+    return status == PINF_OK && is_corrupt(instance, read) ? PINF_ERROR_CORRUPT_READ : status;
+}
+
+/* Each row waits for the one read that has its channel. All of them bring as many channels. */
+static int look_up(const pinf_instance *instance, pinf_compute *compute, const pinf_call *call,
+                   pinf_window part) {
+    const pinf_operator *op = call->op;
+    const uint32_t first = (uint32_t)op->weights_offset, end = part.row_end;
+    const uint32_t channels = read_at(instance, first)->channels;
+    const pinf_read *held = NULL;
+    int status = PINF_OK;
+    for (; part.row_begin < end && status == PINF_OK; part.row_begin++) {
+        uint32_t channel;
+        memcpy(&channel, pinf_row(&call->operands[0], part.row_begin), sizeof channel);
+        if (channel >= op->channels) {
+            return PINF_ERROR_INDEX;
+        }
+        const pinf_read *read = read_at(instance, first + channel / channels);
+        part.row_end = part.row_begin + 1;
+        status = aim(instance, op, read, channel - channel % channels, &part);
+        status = status == PINF_OK && read != held ? fetch(instance, read) : status;
+        status = status == PINF_OK ? compute(call, &part) : status;
+        held = read;
+    }
+    return status;
+}
+
 int pinf_stream(pinf_instance *instance, pinf_compute *compute, const pinf_call *call,
                 pinf_window *window) {
     const pinf_operator *op = call->op;
-    window->channel_end = 0;
-    for (uint32_t i = 0; i < op->read_count; i++) {
-        const pinf_read *read;
-        int status = pinf_await_read(instance, &read);
-        if (status != PINF_OK) {
-            return status;
-        }
-        uint32_t channels = pinf_min(read->channels, op->channels - window->channel_end);
-        if (channels == 0 || read->channels % op->panel_channels ||
-            (uint64_t)pinf_panel_count(op, channels) * op->panel_bytes > read->bytes) {
-            return PINF_ERROR_MALFORMED;
-        }
-        window->channel_begin = window->channel_end;
-        window->channel_end += channels;
-        window->weights = destination_of(instance, read);
-        status = pinf_share(instance, compute, call, window);
-        if (status != PINF_OK) {
-            return status;
-        }
+    if (pinf_has_entries(pinf_header_of(instance->model)) && op->looks_up) {
+        return look_up(instance, compute, call, *window);
     }
-    return PINF_OK;
+    int status = PINF_OK;
+    window->channel_end = 0;
+    for (uint32_t i = 0; i < op->read_count && status == PINF_OK; i++) {
+        const pinf_read *read;
+        status = pinf_await_read(instance, &read);
+        status = status == PINF_OK ? aim(instance, op, read, window->channel_end, window) : status;
+        status = status == PINF_OK ? pinf_share(instance, compute, call, window) : status;
+    }
+    return status;
 }

@@ -9,6 +9,17 @@ static bool within(uint64_t offset, uint64_t bytes, uint64_t limit) {
     return offset <= limit && bytes <= limit - offset;
 }
 
+PINF_INLINE bool section_is_sound(const pinf_header *header, const pinf_section *section,
+                                  uint32_t record_bytes) {
+    uint32_t alignment = record_bytes % 8 ? 4 : 8;
+    bool stride_suits = record_bytes == 1 ? section->stride == 1
+                                          : section->stride >= record_bytes &&
+                                                (section->stride & (alignment - 1)) == 0;
+    return stride_suits && section->offset % PINF_FORMAT_ALIGNMENT == 0 &&
+           within(section->offset, (uint64_t)section->count * section->stride,
+                  header->metadata_bytes);
+}
+
 static bool sections_are_sound(const pinf_header *header) {
     /* In the header's order. */
     static const uint8_t record_bytes[] = {sizeof(pinf_port),
@@ -25,13 +36,7 @@ static bool sections_are_sound(const pinf_header *header) {
     const uint8_t *first = (const uint8_t *)header + offsetof(pinf_header, inputs);
     for (uint32_t i = 0; i < sizeof record_bytes; i++) {
         const pinf_section *section = (const pinf_section *)(const void *)first + i;
-        uint32_t alignment = record_bytes[i] % 8 ? 4 : 8;
-        bool stride_suits = record_bytes[i] == 1 ? section->stride == 1
-                                                 : section->stride >= record_bytes[i] &&
-                                                       (section->stride & (alignment - 1)) == 0;
-        if (!stride_suits || section->offset % PINF_FORMAT_ALIGNMENT ||
-            !within(section->offset, (uint64_t)section->count * section->stride,
-                    header->metadata_bytes)) {
+        if (!section_is_sound(header, section, record_bytes[i])) {
             return false;
         }
     }
@@ -96,7 +101,9 @@ static bool weights_are_sound(const pinf_header *header, const pinf_operator *op
     uint64_t bytes = (uint64_t)pinf_panel_count(op, op->channels) * op->panel_bytes;
     if (pinf_streams(header)) {
         /* Each chunk is compared with its read as it arrives. */
-        bool in_chunks = op->read_count && op->weight_bits && (op->split & PINF_SPLIT_CHANNELS);
+        bool by_channels =
+            (op->split & PINF_SPLIT_CHANNELS) || (pinf_has_entries(header) && op->looks_up);
+        bool in_chunks = op->read_count && op->weight_bits && by_channels;
         return in_chunks ||
                (op->read_count == 0 &&
                 (bytes == 0 || (op->weights_offset <= MAX_EXTENT &&
@@ -114,7 +121,7 @@ static bool reads_are_sound(const pinf_model *model) {
     for (uint32_t i = 0; i < header->reads.count; i++) {
         const pinf_read *read = pinf_record(model, &header->reads, i);
         if (!within(read->offset, read->bytes, header->weights_bytes) ||
-            read->bytes < header->read_alignment ||
+            read->bytes < header->read_alignment || read->skip % PINF_FORMAT_ALIGNMENT ||
             !in_region(header, PINF_REGION_ARENA, read->destination, read->bytes, true)) {
             return false;
         }
@@ -184,6 +191,69 @@ static bool stages_are_sound(const pinf_model *model) {
     return next == header->operators.count;
 }
 
+/* Whichever channel a row names, a read for it exists. */
+static bool lookup_is_sound(const pinf_model *model, const pinf_operator *op) {
+    const pinf_header *header = pinf_header_of(model);
+    if (op->input_count == 0 || !within(op->weights_offset, op->read_count, header->reads.count)) {
+        return false;
+    }
+    const pinf_view *channels = pinf_record(model, &header->views, op->first_view);
+    const pinf_read *first = pinf_record(model, &header->reads, (uint32_t)op->weights_offset);
+    return channels->row_bytes >= sizeof(uint32_t) && first->channels % op->panel_channels == 0 &&
+           (uint64_t)first->channels * op->read_count >= op->channels;
+}
+
+static bool entry_is_sound(const pinf_model *model, const pinf_entry *entry) {
+    const pinf_header *header = pinf_header_of(model);
+    return entry->name < header->names.count && entry->max_length - 1 < MAX_EXTENT / UINT8_MAX &&
+           section_is_sound(header, &entry->inputs, sizeof(pinf_port)) &&
+           section_is_sound(header, &entry->outputs, sizeof(pinf_port)) &&
+           ports_are_sound(model, &entry->inputs, true) &&
+           ports_are_sound(model, &entry->outputs, false) &&
+           within(entry->first_stage, entry->stage_count, header->stages.count) &&
+           within(entry->first_read, entry->read_count, header->reads.count);
+}
+
+/* Entry points share out the stages in order. */
+static bool entries_are_sound(const pinf_model *model) {
+    const pinf_header *header = pinf_header_of(model);
+    if (!section_is_sound(header, &header->entries, sizeof(pinf_entry)) ||
+        header->entries.count == 0 || header->state.count < sizeof(pinf_token_span) ||
+        header->context > MAX_EXTENT || (header->features & PINF_FEATURE_STREAM_INPUT)) {
+        return false;
+    }
+    uint32_t stage = 0, first_operator = 0;
+    for (uint32_t i = 0; i < header->entries.count; i++) {
+        const pinf_entry *entry = pinf_record(model, &header->entries, i);
+        if (!entry_is_sound(model, entry) || entry->first_stage != stage ||
+            entry->first_operator != first_operator) {
+            return false;
+        }
+        for (; stage < entry->first_stage + entry->stage_count; stage++) {
+            const pinf_stage *own = pinf_record(model, &header->stages, stage);
+            first_operator += own->operator_count;
+        }
+    }
+    for (uint32_t i = 0; pinf_streams(header) && i < header->operators.count; i++) {
+        const pinf_operator *op = pinf_operator_at(model, i);
+        if (op->looks_up && op->read_count && !lookup_is_sound(model, op)) {
+            return false;
+        }
+    }
+    return stage == header->stages.count;
+}
+
+static bool attachments_are_sound(const pinf_model *model) {
+    const pinf_header *header = pinf_header_of(model);
+    bool sound = section_is_sound(header, &header->attachments, sizeof(pinf_attached));
+    for (uint32_t i = 0; sound && i < header->attachments.count; i++) {
+        const pinf_attached *item = pinf_record(model, &header->attachments, i);
+        sound = item->name < header->names.count && item->offset % PINF_FORMAT_ALIGNMENT == 0 &&
+                within(item->offset, item->bytes, header->metadata_bytes);
+    }
+    return sound;
+}
+
 int pinf_validate(const pinf_model *model) {
     const pinf_header *header = pinf_header_of(model);
     const pinf_section *names = &header->names;
@@ -193,6 +263,7 @@ int pinf_validate(const pinf_model *model) {
         in_region(header, PINF_REGION_ARENA, header->state_offset, header->state.count, true) &&
         ports_are_sound(model, &header->inputs, true) &&
         ports_are_sound(model, &header->outputs, false) && stages_are_sound(model) &&
-        (!pinf_streams(header) || reads_are_sound(model));
+        (!pinf_streams(header) || reads_are_sound(model)) &&
+        (!pinf_has_entries(header) || (entries_are_sound(model) && attachments_are_sound(model)));
     return sound ? PINF_OK : PINF_ERROR_MALFORMED;
 }

@@ -53,6 +53,9 @@ enum pinf_status {
     PINF_ERROR_SHORT_READ = -16,
     PINF_ERROR_CORRUPT_READ = -17,
     PINF_ERROR_WRONG_IMAGE = -18,
+    PINF_ERROR_NO_ENTRY = -24,
+    PINF_ERROR_CONTEXT = -25,
+    PINF_ERROR_REWIND = -26,
     PINF_ERROR_NPU_OFF = -19,
     PINF_ERROR_NPU_NO_BACKEND = -20,
     PINF_ERROR_NPU_UNAVAILABLE = -21,
@@ -108,7 +111,16 @@ typedef struct {
     size_t row_bytes; /* the length of a row if read_rows delivers this input, or else 0 */
     float scale;
     int32_t zero_point;
+    uint32_t per_token; /* nonzero if a run uses only the part for its first `length` tokens */
 } pinf_tensor_info;
+
+/* One of several ways to run a model, such as "prefill" and "decode". */
+typedef struct {
+    const char *name;
+    uint32_t input_count;
+    uint32_t output_count;
+    uint32_t max_length; /* the most tokens in a run */
+} pinf_entry_info;
 
 /* An operand of a custom operator: a whole tensor in row-major order. */
 typedef struct {
@@ -227,8 +239,37 @@ PINF_API const void *pinf_output(const pinf_instance *instance, uint32_t index);
 
 PINF_API int pinf_run(pinf_instance *instance);
 
-/* Put recurrent state back as it was at the start. */
+/* Put recurrent state and the position back as they were at the start. */
 PINF_API void pinf_reset(pinf_instance *instance);
+
+/* Entry points share the weights, the state and the arena, so an output lasts only until any
+ * input is written. The functions above mean entry point 0, at its full length. A model that was
+ * converted from one graph has the one entry point "main", of length 1. */
+PINF_API uint32_t pinf_entry_count(const pinf_model *model);
+/* Gives the entry point's number, or PINF_ERROR_NO_ENTRY. */
+PINF_API int pinf_find_entry(const pinf_model *model, const char *name);
+PINF_API int pinf_entry_describe(const pinf_model *model, uint32_t entry, pinf_entry_info *info);
+PINF_API int pinf_entry_input_info(const pinf_model *model, uint32_t entry, uint32_t index,
+                                   pinf_tensor_info *info);
+PINF_API int pinf_entry_output_info(const pinf_model *model, uint32_t entry, uint32_t index,
+                                    pinf_tensor_info *info);
+PINF_API void *pinf_entry_input(pinf_instance *instance, uint32_t entry, uint32_t index);
+PINF_API const void *pinf_entry_output(const pinf_instance *instance, uint32_t entry,
+                                       uint32_t index);
+
+/* Run on `length` tokens, from 1 to max_length, and advance the position by as many. A run that
+ * would pass the context gives PINF_ERROR_CONTEXT. No run that fails moves the position. */
+PINF_API int pinf_run_entry(pinf_instance *instance, uint32_t entry, uint32_t length);
+
+/* The tokens that the state can hold, or 0 if it counts none; and those that it holds. */
+PINF_API uint32_t pinf_context_length(const pinf_model *model);
+PINF_API uint32_t pinf_position(const pinf_instance *instance);
+
+/* Forget the tokens from `position` on, and keep those before it. */
+PINF_API int pinf_rewind(pinf_instance *instance, uint32_t position);
+
+/* Named bytes in the file, at a multiple of PINF_ALIGNMENT; NULL if there are none. */
+PINF_API const void *pinf_attachment(const pinf_model *model, const char *name, size_t *bytes);
 
 /* The kernel that an operator got; NULL for a wrong index. */
 PINF_API const char *pinf_kernel_name(const pinf_instance *instance, uint32_t operator_index);

@@ -1,4 +1,4 @@
-"""The two ends of a language model: from token ids to rows, and from rows to the last one."""
+"""Picking a run's last token, whose logits are the only ones that a prompt needs."""
 
 from __future__ import annotations
 
@@ -9,25 +9,7 @@ import numpy as np
 
 from ..bundle import is_span, token_axis
 from ..graph import Node, Op
-from ..tensor import Array, DType, GraphError, Shape, Tensor
-
-
-@dataclass(frozen=True)
-class Embedding(Op):
-    """Inputs: int32 ids, and a constant float32 table with a row for each id."""
-
-    def output_shapes(self, inputs: Sequence[Tensor]) -> list[Shape]:
-        ids, table = inputs
-        if ids.dtype != np.int32 or table.dtype != np.float32 or len(table.shape) != 2:
-            raise GraphError("it needs int32 ids and a float32 matrix")
-        return [(*ids.shape, table.shape[1])]
-
-    def output_dtypes(self, inputs: Sequence[Tensor]) -> list[DType]:
-        return [inputs[1].dtype]
-
-    def evaluate(self, node: Node, inputs: Sequence[Array]) -> list[Array]:
-        ids, table = inputs
-        return [table[ids]]
+from ..tensor import Array, GraphError, Shape, Tensor
 
 
 @dataclass(frozen=True)

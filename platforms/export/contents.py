@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from functools import reduce
+from operator import or_
 from pathlib import Path
 
+from ...runtime.schema.container import Feature
 from ..boards import Board
 from .exported_model import ExportedModel
 from .kernels import KernelTable
@@ -12,6 +15,8 @@ from .rendering import render
 from .sources import runtime_files
 
 Contents = dict[Path, str | bytes]
+
+_OPTIONAL = {Feature.STREAM_WEIGHTS: "PINF_NO_STREAMING", Feature.ENTRIES: "PINF_NO_ENTRIES"}
 
 
 def runtime_contents(tables: Mapping[str, KernelTable]) -> Contents:
@@ -25,8 +30,8 @@ def runtime_contents(tables: Mapping[str, KernelTable]) -> Contents:
 
 def runtime_definitions(models: Iterable[ExportedModel]) -> list[str]:
     """Macros that drop the parts of the core that these models do not use."""
-    streaming = any(model.streams_weights for model in models)
-    return ["PINF_NO_THREADS"] if streaming else ["PINF_NO_THREADS", "PINF_NO_STREAMING"]
+    used = reduce(or_, (model.header.features for model in models), 0)
+    return ["PINF_NO_THREADS", *(macro for part, macro in _OPTIONAL.items() if not used & part)]
 
 
 def board_contents(board: Board) -> Contents:

@@ -28,6 +28,7 @@ class Feature(IntFlag):
     STREAM_INPUT = 1
     FAST_RAM = 2
     STREAM_WEIGHTS = 4
+    ENTRIES = 16
 
 
 class Region(IntEnum):
@@ -61,6 +62,7 @@ class Split(IntFlag):
     ROWS = 1
     COLUMNS = 2
     CHANNELS = 4
+    CHANNELS_FIRST = 8
 
 
 @dataclass(frozen=True)
@@ -94,6 +96,8 @@ class Header(Record):
         "uint32_t", "streamed weights: of offsets, lengths and destinations"
     )
     resident_reads: int = member("uint32_t", "streamed weights: the first reads, made only once")
+    context: int = member("uint32_t", "entry points: the greatest position; 0 if it stays 0")
+    cache_bytes: int = member("uint32_t", "state that nothing clears, after the rest; for tools")
     inputs: Section = member(Section, "`Port` records")
     outputs: Section = member(Section, "`Port` records")
     stages: Section = member(Section, "`Stage` records, in running order")
@@ -105,6 +109,8 @@ class Header(Record):
     state: Section = member(Section, "the state after a reset")
     report: Section = member(Section, "zlib-compressed JSON for tools; the core ignores it")
     constants: Section = member(Section, "the `CONSTANTS` region")
+    entries: Section = member(Section, "`Entry` records, with the feature `ENTRIES`")
+    attachments: Section = member(Section, "`Attached` records, with the feature `ENTRIES`")
 
 
 @dataclass(frozen=True)
@@ -129,6 +135,7 @@ class Port(Record):
     shape: tuple[int, ...] = member("uint32_t", "the first `rank` count", Format.MAX_RANK)
     rank: int = member("uint8_t", "the number of axes")
     type: int = member("uint8_t", "an `ElementType`")
+    per_token: int = member("uint8_t", "1 if it has a part for each of an entry point's tokens")
 
 
 @dataclass(frozen=True)
@@ -181,6 +188,12 @@ class Operator(Record):
     output_count: int = member("uint8_t", "views written")
     split: int = member("uint8_t", "`Split` bits")
     scratch_region: int = member("uint8_t", "a `Region`")
+    token_rows: int = member("uint8_t", "rows for each token of a run; 0 to compute all rows")
+    looks_up: int = member(
+        "uint8_t",
+        "streamed weights: 1 if each row's first int32 picks one of the reads from number "
+        "`weights_offset` on",
+    )
 
 
 @dataclass(frozen=True)
@@ -193,3 +206,36 @@ class Read(Record):
     checksum: int = member("uint32_t", "XXH32 of what is read")
     channels: int = member("uint32_t", "the output channels that it brings to an operator")
     early: int = member("uint8_t", "1 to start as soon as the read before it has arrived")
+    skip: int = member("uint16_t", "the bytes that it brings before those channels' panels")
+
+
+@dataclass(frozen=True)
+class Entry(Record):
+    """An entry point: its own ports, stages and reads, on the state and weights of all."""
+
+    name: int = member("uint32_t", "an offset in the names")
+    max_length: int = member("uint32_t", "the most tokens in a run")
+    inputs: Section = member(Section, "`Port` records")
+    outputs: Section = member(Section, "`Port` records")
+    first_stage: int = member("uint32_t", "where the stages of the entry point before it end")
+    stage_count: int = member("uint32_t", "its stages")
+    first_operator: int = member("uint32_t", "the first operator of its first stage")
+    first_read: int = member("uint32_t", "streamed weights: the first read of a run")
+    read_count: int = member("uint32_t", "streamed weights: the reads of a run, lookups aside")
+
+
+@dataclass(frozen=True)
+class TokenSpan(Record):
+    """With entry points, the start of the state. Kernels take it as an operand."""
+
+    position: int = member("uint32_t", "the tokens before this run")
+    length: int = member("uint32_t", "the tokens in this run")
+
+
+@dataclass(frozen=True)
+class Attached(Record):
+    """Named bytes in the metadata, such as a tokenizer. The core only finds them."""
+
+    name: int = member("uint32_t", "an offset in the names")
+    offset: int = member("uint32_t", "from the start of the file")
+    bytes: int = member("uint32_t", "its length")

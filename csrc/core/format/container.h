@@ -22,6 +22,7 @@ enum {
     PINF_FEATURE_STREAM_INPUT = 1,
     PINF_FEATURE_FAST_RAM = 2,
     PINF_FEATURE_STREAM_WEIGHTS = 4,
+    PINF_FEATURE_ENTRIES = 16,
 };
 
 /* The memory that a view lies in. */
@@ -52,6 +53,7 @@ enum {
     PINF_SPLIT_ROWS = 1,
     PINF_SPLIT_COLUMNS = 2,
     PINF_SPLIT_CHANNELS = 4,
+    PINF_SPLIT_CHANNELS_FIRST = 8,
 };
 
 /* Where a table lies. A later version may lengthen records; readers step by `stride`. */
@@ -78,6 +80,8 @@ typedef struct {
     uint32_t state_offset;     /* where the state lies in the arena */
     uint32_t read_alignment;   /* streamed weights: of offsets, lengths and destinations */
     uint32_t resident_reads;   /* streamed weights: the first reads, made only once */
+    uint32_t context;          /* entry points: the greatest position; 0 if it stays 0 */
+    uint32_t cache_bytes;      /* state that nothing clears, after the rest; for tools */
     pinf_section inputs;       /* `Port` records */
     pinf_section outputs;      /* `Port` records */
     pinf_section stages;       /* `Stage` records, in running order */
@@ -89,8 +93,10 @@ typedef struct {
     pinf_section state;        /* the state after a reset */
     pinf_section report;       /* zlib-compressed JSON for tools; the core ignores it */
     pinf_section constants;    /* the `CONSTANTS` region */
+    pinf_section entries;      /* `Entry` records, with the feature `ENTRIES` */
+    pinf_section attachments;  /* `Attached` records, with the feature `ENTRIES` */
 } pinf_header;
-typedef char pinf_header_size[sizeof(pinf_header) == 192 ? 1 : -1];
+typedef char pinf_header_size[sizeof(pinf_header) == 224 ? 1 : -1];
 
 /* A tensor as rows of bytes. Row y starts at offset + (y mod ring_rows) * row_bytes. */
 typedef struct {
@@ -111,6 +117,7 @@ typedef struct {
     uint32_t shape[8];  /* the first `rank` count */
     uint8_t rank;       /* the number of axes */
     uint8_t type;       /* an `ElementType` */
+    uint8_t per_token;  /* 1 if it has a part for each of an entry point's tokens */
 } pinf_port;
 typedef char pinf_port_size[sizeof(pinf_port) == 68 ? 1 : -1];
 
@@ -156,6 +163,9 @@ typedef struct {
     uint8_t output_count;       /* views written */
     uint8_t split;              /* `Split` bits */
     uint8_t scratch_region;     /* a `Region` */
+    uint8_t token_rows;         /* rows for each token of a run; 0 to compute all rows */
+    uint8_t looks_up; /* streamed weights: 1 if each row's first int32 picks one of the reads from
+                         number `weights_offset` on */
 } pinf_operator;
 typedef char pinf_operator_size[sizeof(pinf_operator) == 80 ? 1 : -1];
 
@@ -167,7 +177,37 @@ typedef struct {
     uint32_t checksum;    /* XXH32 of what is read */
     uint32_t channels;    /* the output channels that it brings to an operator */
     uint8_t early;        /* 1 to start as soon as the read before it has arrived */
+    uint16_t skip;        /* the bytes that it brings before those channels' panels */
 } pinf_read;
 typedef char pinf_read_size[sizeof(pinf_read) == 32 ? 1 : -1];
+
+/* An entry point: its own ports, stages and reads, on the state and weights of all. */
+typedef struct {
+    uint32_t name;           /* an offset in the names */
+    uint32_t max_length;     /* the most tokens in a run */
+    pinf_section inputs;     /* `Port` records */
+    pinf_section outputs;    /* `Port` records */
+    uint32_t first_stage;    /* where the stages of the entry point before it end */
+    uint32_t stage_count;    /* its stages */
+    uint32_t first_operator; /* the first operator of its first stage */
+    uint32_t first_read;     /* streamed weights: the first read of a run */
+    uint32_t read_count;     /* streamed weights: the reads of a run, lookups aside */
+} pinf_entry;
+typedef char pinf_entry_size[sizeof(pinf_entry) == 52 ? 1 : -1];
+
+/* With entry points, the start of the state. Kernels take it as an operand. */
+typedef struct {
+    uint32_t position; /* the tokens before this run */
+    uint32_t length;   /* the tokens in this run */
+} pinf_token_span;
+typedef char pinf_token_span_size[sizeof(pinf_token_span) == 8 ? 1 : -1];
+
+/* Named bytes in the metadata, such as a tokenizer. The core only finds them. */
+typedef struct {
+    uint32_t name;   /* an offset in the names */
+    uint32_t offset; /* from the start of the file */
+    uint32_t bytes;  /* its length */
+} pinf_attached;
+typedef char pinf_attached_size[sizeof(pinf_attached) == 12 ? 1 : -1];
 
 #endif

@@ -11,6 +11,7 @@
 #include "quantized_cells.h"
 #include "spatial.h"
 #include "special.h"
+#include "tokens.h"
 #include "walks.h"
 
 /* X(opcode, name, bytes of parameters) for every operation. */
@@ -75,6 +76,7 @@
     X(87, matmul_i8, 40) \
     X(88, matmul_integer, 20) \
     X(89, hybrid_dense, 12) \
+    X(100, last_token, 0) \
     X(115, quantize_blocks, 4) \
     X(116, dense_grouped, 8) \
     X(117, dense_f32, 8) \
