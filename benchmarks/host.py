@@ -6,7 +6,6 @@ Run it on a quiet machine: python benchmarks/host.py [int8] [float] [threads] [b
 from __future__ import annotations
 
 import argparse
-import hashlib
 import os
 import statistics
 import subprocess
@@ -14,12 +13,11 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-from timing import best_times, processor
+from timing import beside_plain_loops, best_times, processor
 
 from picoinfer.converters import convert
 from picoinfer.runtime import Model
@@ -101,25 +99,11 @@ def compare(paths: list[Path], seconds: float) -> None:
 def threads(seconds: float) -> None:
     data = convert(MOBILENET).data
     one, two = Model(data), Model(data, threads=2)
-    frame, block = sample(one), bytes(1 << 16)
-
-    def plain_loop() -> None:
-        hashlib.pbkdf2_hmac("sha256", block, b"", 40_000)
-
-    with ThreadPoolExecutor(2) as pool:
-
-        def two_plain_loops() -> None:
-            for future in [pool.submit(plain_loop), pool.submit(plain_loop)]:
-                future.result()
-
-        contenders = [partial(one.run, frame), partial(two.run, frame), plain_loop, two_plain_loops]
-        alone, shared, loop, loops = best_times(contenders, 2 * seconds)
+    contenders = [partial(model.run, sample(model)) for model in (one, two)]
+    (alone, shared), verdict = beside_plain_loops(contenders, 2 * seconds)
     print(f"MobileNetV2: {alone * 1e3:.2f} ms on one thread, {shared * 1e3:.2f} ms on two.")
     print(f"Two threads are {alone / shared:.2f} times as fast.")
-    scaling = 2 * loop / loops
-    print(
-        f"A plain loop scales {scaling:.2f} times{'' if scaling >= 1.8 else ': do not trust this'}."
-    )
+    print(verdict)
 
 
 def budget(seconds: float) -> None:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import hashlib
 import math
 import platform
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 _TURN_SECONDS = 0.02
@@ -25,6 +27,27 @@ def best_times(contenders: Sequence[Callable[[], object]], seconds: float) -> li
                 best[index] = min(best[index], time.perf_counter() - start)
                 runs += 1
     return best
+
+
+def beside_plain_loops(
+    contenders: Sequence[Callable[[], object]], seconds: float
+) -> tuple[list[float], str]:
+    """`best_times`, and a verdict on whether this machine really gave two threads two cores."""
+    block = bytes(1 << 16)
+
+    def plain_loop() -> None:
+        hashlib.pbkdf2_hmac("sha256", block, b"", 40_000)
+
+    with ThreadPoolExecutor(2) as pool:
+
+        def two_plain_loops() -> None:
+            for future in [pool.submit(plain_loop), pool.submit(plain_loop)]:
+                future.result()
+
+        *times, loop, loops = best_times([*contenders, plain_loop, two_plain_loops], seconds)
+    scaling = 2 * loop / loops
+    doubt = "" if scaling >= 1.8 else ": do not trust this"
+    return times, f"A plain loop scales {scaling:.2f} times{doubt}."
 
 
 def processor() -> str:
