@@ -1,4 +1,5 @@
 PYTHON ?= python3
+PICOINFER_ZOO ?= ../shared/zoo
 BIN := .venv/bin
 PACKAGES := cli converters graph platforms quant runtime
 C_FILES = $(shell git ls-files --cached --others --exclude-standard '*.c' '*.h')
@@ -6,7 +7,7 @@ BUILD_INPUTS := CMakeLists.txt $(shell find csrc cmake -type f 2>/dev/null)
 EDITABLE := $(BIN)/pip install --quiet --no-build-isolation -Cbuild-dir=build/python \
 	-Ccmake.define.PICOINFER_WERROR=ON
 
-.PHONY: setup demo test lint format generate toolchains clean
+.PHONY: setup demo test lint format generate zoo toolchains clean
 
 setup: .venv/built
 
@@ -49,6 +50,9 @@ format: .venv/dev
 generate:
 	$(BIN)/python scripts/generate.py
 	$(BIN)/python scripts/document_operators.py
+
+zoo: setup
+	$(BIN)/python scripts/fetch_zoo.py "$(PICOINFER_ZOO)"
 
 toolchains:
 	bash scripts/toolchains.sh

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import csv
 import json
-import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -14,10 +13,10 @@ from typing import Any
 import numpy as np
 from PIL import Image
 from scipy.special import log_softmax
+from zoo import MODELS, ZOO
 
 from picoinfer.graph import Array
 
-ZOO = Path(os.environ.get("PICOINFER_ZOO", Path(__file__).resolve().parents[2] / "shared" / "zoo"))
 IMAGENET = ZOO / "data/research_only/imagenet_sample"
 CIFAR = ZOO / "data/research_only/cifar10.npz"
 COCO = ZOO / "data/coco_sample"
@@ -169,7 +168,6 @@ def blue_first(path: Path) -> Array:
     return np.asarray(resized, np.float32).transpose(2, 0, 1)[::-1] / 255
 
 
-MODELS = ZOO / "models"
 TASKS = {
     "resnet8": Task(MODELS / "mlperf_tiny/resnet8_f32.tflite", cifar_part, np.asarray, True),
     "resnet20": Task(MODELS / "onnx/resnet20_cifar10_f32.onnx", cifar_part, standardized),

@@ -11,7 +11,6 @@ twin) how busy the matrix multiplies keep the multiply pipes, with every load hi
 from __future__ import annotations
 
 import argparse
-import os
 import re
 import subprocess
 import tempfile
@@ -20,6 +19,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from zoo import ZOO
 
 from picoinfer.converters import convert
 from picoinfer.platforms.emulation import Emulation
@@ -30,7 +30,6 @@ from picoinfer.platforms.toolchain import Toolchain, find_tool
 from picoinfer.runtime import Model
 
 ROOT = Path(__file__).resolve().parents[1]
-ZOO = Path(os.environ.get("PICOINFER_ZOO", ROOT.parent / "shared" / "zoo"))
 
 MODELS = (
     "mobile/mobilenet_v2_224_int8.tflite",

@@ -10,12 +10,12 @@ from __future__ import annotations
 
 import argparse
 import json
-import os
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import geometric_mean
 
 import numpy as np
+from zoo import ZOO
 
 from picoinfer.converters import convert
 from picoinfer.platforms.boards import Board, find_board
@@ -23,7 +23,6 @@ from picoinfer.platforms.emulation import Emulation, emulate
 from picoinfer.runtime import Model
 
 ROOT = Path(__file__).resolve().parents[1]
-ZOO = Path(os.environ.get("PICOINFER_ZOO", ROOT.parent / "shared" / "zoo"))
 RECORD = Path(__file__).with_name("firmware_counts.json")
 
 MODELS = ("kws", "resnet8", "vww", "ad01")

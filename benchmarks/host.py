@@ -18,20 +18,23 @@ from pathlib import Path
 
 import numpy as np
 from timing import beside_plain_loops, best_times, processor
+from zoo import MODELS, present
 
 from picoinfer.converters import convert
 from picoinfer.runtime import Model
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-ZOO = Path(os.environ.get("PICOINFER_ZOO", Path(__file__).parents[2] / "shared" / "zoo")) / "models"
-MOBILENET = ZOO / "mobile/mobilenet_v2_224_int8.tflite"
-INT8 = [*(ZOO / f"mlperf_tiny/{name}_int8.tflite" for name in ("kws", "resnet8", "vww")), MOBILENET]
+MOBILENET = MODELS / "mobile/mobilenet_v2_224_int8.tflite"
+INT8 = [
+    *(MODELS / f"mlperf_tiny/{name}_int8.tflite" for name in ("kws", "resnet8", "vww")),
+    MOBILENET,
+]
 FLOAT = [
-    ZOO / "mlperf_tiny/resnet8_f32.tflite",
-    ZOO / "mlperf_tiny/vww_f32.tflite",
-    ZOO / "mobile/mobilenet_v1_025_224_f32.tflite",
-    ZOO / "onnx/mcunet_in3_f32.onnx",
-    ZOO / "onnx/efficientnet_lite0_f32.onnx",
+    MODELS / "mlperf_tiny/resnet8_f32.tflite",
+    MODELS / "mlperf_tiny/vww_f32.tflite",
+    MODELS / "mobile/mobilenet_v1_025_224_f32.tflite",
+    MODELS / "onnx/mcunet_in3_f32.onnx",
+    MODELS / "onnx/efficientnet_lite0_f32.onnx",
 ]
 
 # Prints the seconds and the KiB that opening a model and running it once add to a new process.
@@ -87,7 +90,7 @@ def peer(path: Path, frame: np.ndarray) -> Callable[[], object]:
 def compare(paths: list[Path], seconds: float) -> None:
     print("| model | picoinfer, ms | peer, ms | times as fast |\n|---|--:|--:|--:|")
     ratios = []
-    for path in paths:
+    for path in present(paths):
         model = Model(convert(path).data)
         frame = sample(model)
         ours, theirs = best_times([partial(model.run, frame), peer(path, frame)], seconds)

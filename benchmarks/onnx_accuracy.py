@@ -10,7 +10,6 @@ from __future__ import annotations
 
 import argparse
 import csv
-import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -18,12 +17,12 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 from PIL import Image
+from zoo import MODELS, ZOO
 
 from picoinfer.converters import convert
 from picoinfer.graph import Array
 from picoinfer.runtime import Model
 
-ZOO = Path(os.environ.get("PICOINFER_ZOO", Path(__file__).resolve().parents[2] / "shared" / "zoo"))
 PICTURES = ZOO / "data" / "research_only" / "imagenet_sample"
 QUANTIZED = ["mcunet_in3_qdq_int8", "efficientnet_lite0_qdq_u8s8"]
 FLOAT = ["mcunet_in3_f32", "mcunet_in3_f32_dynbatch", "efficientnet_lite0_f32"]
@@ -50,7 +49,7 @@ def peer_session(path: Path) -> onnxruntime.InferenceSession:
 
 
 def compare(name: str) -> bool:
-    path = ZOO / "models" / "onnx" / f"{name}.onnx"
+    path = MODELS / "onnx" / f"{name}.onnx"
     model, peer = Model(convert(path).data), peer_session(path)
     source = model.inputs[0]
     answers = [

@@ -7,7 +7,8 @@ import time
 from pathlib import Path
 
 import numpy as np
-from host import MOBILENET, ZOO
+from host import MOBILENET
+from zoo import MODELS
 
 from picoinfer.converters import convert
 from picoinfer.converters.budget import Budget, plan_memory
@@ -20,11 +21,11 @@ from networks import Network
 
 # In KiB: with the whole frame, and with --stream-input.
 BUDGETS = {
-    ZOO / "mlperf_tiny/kws_int8.tflite": (10, 10),
-    ZOO / "mlperf_tiny/resnet8_int8.tflite": (22, 22),
-    ZOO / "mlperf_tiny/vww_int8.tflite": (46, 20),
-    ZOO / "mcunet/mcunet_in3_int8.tflite": (160, 104),
-    ZOO / "mcunet/mcunet_in4_int8.tflite": (176, 116),
+    MODELS / "mlperf_tiny/kws_int8.tflite": (10, 10),
+    MODELS / "mlperf_tiny/resnet8_int8.tflite": (22, 22),
+    MODELS / "mlperf_tiny/vww_int8.tflite": (46, 20),
+    MODELS / "mcunet/mcunet_in3_int8.tflite": (160, 104),
+    MODELS / "mcunet/mcunet_in4_int8.tflite": (176, 116),
     MOBILENET: (300, 168),
 }
 
