@@ -14,7 +14,7 @@ from . import commands
 from .terminal import print_error
 
 # The order of a first session. Other commands follow by name.
-_LISTED_FIRST = ("demo", "convert", "run", "inspect", "bench")
+_LISTED_FIRST = ("demo", "convert", "run", "generate", "inspect", "bench")
 
 
 class _Parser(argparse.ArgumentParser):

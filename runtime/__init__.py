@@ -5,7 +5,9 @@ from .entries import EntryInfo
 from .errors import ConversionError, InputError, ModelFileError, PicoinferError, RunError
 from .interpreter import Interpreter
 from .model import Model
+from .reply import Reply
 from .tensors import TensorInfo
+from .text_model import TextModel
 
 __all__ = [
     "ConversionError",
@@ -16,6 +18,8 @@ __all__ = [
     "Model",
     "ModelFileError",
     "PicoinferError",
+    "Reply",
     "RunError",
     "TensorInfo",
+    "TextModel",
 ]
