@@ -137,7 +137,7 @@ class CausalAttention(Primitive):
             raise GraphError("queries and keys differ in their count of tokens")
         if 2 * len(self.rope.frequencies) > self.heads.size:
             raise GraphError(f"a head of {self.heads.size} has fewer pairs than RoPE's frequencies")
-        if (cache.shape, cache.dtype) != (self.layout.shape, np.uint8):
+        if (cache.shape, cache.dtype) != (self.layout.shape, np.dtype(np.uint8)):
             raise GraphError(f"the cache must be uint8 of the shape {self.layout.shape}")
         if (span.size, span.dtype) != (2, INT32):
             raise GraphError("the span must be two int32 values")

@@ -4,11 +4,13 @@ import numpy as np
 from graphs import random_array, random_grid
 
 from picoinfer.graph import Builder, Quantization, Tensor
+from picoinfer.graph.ops.attention import Attention, CausalAttention, Heads, Rope
 from picoinfer.graph.ops.binary import BITWISE, COMPARISONS, Binary, BinaryFunction, Select
 from picoinfer.graph.ops.clamp import NO_CLAMP, RELU, RELU6, Clamp
 from picoinfer.graph.ops.conversion import Cast, Convert, Rounding
 from picoinfer.graph.ops.convolution import Conv
 from picoinfer.graph.ops.dense import WIDTHS, Grouping, Matrix
+from picoinfer.graph.ops.gate import GATE_FUNCTIONS, Gate
 from picoinfer.graph.ops.indexing import (
     Gather,
     GatherElements,
@@ -16,6 +18,7 @@ from picoinfer.graph.ops.indexing import (
     ScatterElements,
     ScatterND,
 )
+from picoinfer.graph.ops.key_value_cache import CacheType
 from picoinfer.graph.ops.matmul import MatMul
 from picoinfer.graph.ops.movement import Broadcast, Concat, Pad, PadMode, Slice, Transpose
 from picoinfer.graph.ops.normalization import Norm, NormKind, Softmax
@@ -348,6 +351,58 @@ def norm(rng):
         return single(rng, Norm(NormKind.L2, axis), x, quantization=Quantization.of(1 / 128))
     others = [like(rng, x, x.shape[axis:]) for _ in range(rng.integers(3))]
     return single(rng, Norm(pick(rng, NormKind), axis, 1e-3), x, *others)
+
+
+def random_heads(rng):
+    keys = pick(rng, [1, 2, 3])
+    return Heads(keys * pick(rng, [1, 1, 2, 3, 7]), keys, pick(rng, [2, 7, 16, 24, 40]))
+
+
+def projections(rng, heads, query_axes, key_axes):
+    if query_axes == key_axes and flag(rng):
+        return [variable(rng, (*query_axes, sum(heads.widths)), "float32")]
+    axes = (query_axes, key_axes, key_axes)
+    pairs = zip(axes, heads.widths, strict=True)
+    return [variable(rng, (*leading, width), "float32") for leading, width in pairs]
+
+
+@maker
+def attention(rng):
+    heads, batch = random_heads(rng), pick(rng, [1, 1, 2])
+    keys = pick(rng, [1, 5, 16, 19, 150])
+    queries = pick(rng, [1, 4, 9, min(keys, 19)])
+    inputs, data = projections(rng, heads, (batch, queries), (batch, keys)), {}
+    if rng.random() < 0.7:
+        mask = variable(rng, narrowed(rng, (batch, heads.queries, queries, keys)), "float32")
+        hidden = rng.random(mask.shape) < 0.3
+        data[mask] = np.where(hidden, -np.inf, random_array(mask, rng)).astype(np.float32)
+    return single(rng, Attention(heads, heads.size**-0.5), *inputs, *data, data=data)
+
+
+@maker
+def causal_attention(rng):
+    """A first chunk, whose cache is not kept."""
+    heads, tokens = random_heads(rng), pick(rng, [1, 3, 16, 21, 21, 135])
+    if tokens > 100:
+        heads = Heads(heads.queries // heads.keys, 1, min(heads.size, 16))
+    cache = pick(rng, CacheType)
+    # A turned key may round to the other side of a step, and 8-bit steps exceed the tolerance.
+    pairs = 0 if cache is CacheType.INT8 else pick(rng, [0, heads.size // 4, heads.size // 2])
+    rope = Rope(tuple(rng.uniform(0, 2, pairs).tolist()), 1.1)
+    op = CausalAttention(heads, heads.size**-0.5, tokens + pick(rng, [0, 20]), cache, rope)
+    inputs, span = projections(rng, heads, (tokens,), (tokens,)), variable(rng, (2,), "int32")
+    empty, builder = Tensor.constant("cache", np.zeros(op.layout.shape, np.uint8)), Builder()
+    result = builder.add(op, *inputs, empty, span)
+    graph = builder.graph([*inputs, span], [result])
+    return graph, [*(random_array(x, rng) for x in inputs), np.array([0, tokens], np.int32)]
+
+
+@maker
+def gate(rng):
+    *leading, width = random_shape(rng, 1)
+    widths = pick(rng, [[width, width], [2 * width]])
+    inputs = [variable(rng, (*leading, each), "float32") for each in widths]
+    return single(rng, Gate(pick(rng, GATE_FUNCTIONS)), *inputs)
 
 
 @maker

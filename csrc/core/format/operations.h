@@ -2,6 +2,7 @@
 #ifndef PINF_FORMAT_OPERATIONS_H
 #define PINF_FORMAT_OPERATIONS_H
 
+#include "attention.h"
 #include "dense.h"
 #include "elementwise.h"
 #include "float_cells.h"
@@ -77,6 +78,9 @@
     X(88, matmul_integer, 20) \
     X(89, hybrid_dense, 12) \
     X(100, last_token, 0) \
+    X(105, store_keys_f32, 36) \
+    X(106, attend_f32, 56) \
+    X(107, gate_f32, 8) \
     X(115, quantize_blocks, 4) \
     X(116, dense_grouped, 8) \
     X(117, dense_f32, 8) \

@@ -1,0 +1,1 @@
+#include "../neon/transformer.h"

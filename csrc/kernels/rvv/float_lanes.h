@@ -1,0 +1,66 @@
+/* Sixteen floats in a group of four registers, which holds them at any vector length;
+ * portable/lanes.h says what each function does. Six sums and the operand take 7 of 8 groups. */
+#ifndef PINF_RVV_FLOAT_LANES_H
+#define PINF_RVV_FLOAT_LANES_H
+
+#include <riscv_vector.h>
+
+#include "../elements.h"
+
+#define LANES_TILE_ROWS 6
+
+typedef vfloat32m4_t lanes;
+
+PINF_INLINE lanes lanes_of(float value) {
+    return __riscv_vfmv_v_f_f32m4(value, 16);
+}
+
+PINF_INLINE lanes lanes_load(const float *from) {
+    return __riscv_vle32_v_f32m4(from, 16);
+}
+
+PINF_INLINE lanes lanes_load_i16(const int16_t *from) {
+    return __riscv_vfwcvt_f(__riscv_vle16_v_i16m2(from, 16), 16);
+}
+
+PINF_INLINE lanes lanes_load_i8(const int8_t *from) {
+    return __riscv_vfwcvt_f(__riscv_vsext_vf2(__riscv_vle8_v_i8m1(from, 16), 16), 16);
+}
+
+PINF_INLINE void lanes_store(float *to, lanes values) {
+    __riscv_vse32(to, values, 16);
+}
+
+PINF_INLINE lanes lanes_add(lanes a, lanes b) {
+    return __riscv_vfadd(a, b, 16);
+}
+
+PINF_INLINE lanes lanes_multiply(lanes a, lanes b) {
+    return __riscv_vfmul(a, b, 16);
+}
+
+PINF_INLINE lanes lanes_multiply_add(lanes sums, lanes a, lanes b) {
+    return __riscv_vfmacc(sums, a, b, 16);
+}
+
+PINF_INLINE lanes lanes_add_scaled(lanes sums, lanes a, float factor) {
+    return __riscv_vfmacc(sums, factor, a, 16);
+}
+
+PINF_INLINE lanes lanes_max(lanes a, lanes b) {
+    return __riscv_vfmax(a, b, 16);
+}
+
+PINF_INLINE lanes lanes_to_exponent(lanes a) {
+    return __riscv_vreinterpret_f32m4(__riscv_vsll(__riscv_vreinterpret_u32m4(a), 23, 16));
+}
+
+PINF_INLINE float lanes_total(lanes a) {
+    return __riscv_vfmv_f(__riscv_vfredusum(a, __riscv_vfmv_s_f_f32m1(0.0f, 1), 16));
+}
+
+PINF_INLINE float lanes_highest(lanes a) {
+    return __riscv_vfmv_f(__riscv_vfredmax(a, __riscv_vget_f32m1(a, 0), 16));
+}
+
+#endif
