@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ..quant.inputs import Preprocessing
-    from ..runtime import Model
+    from ..runtime import EntryInfo, Model
 
 
 def positive_integer(text: str) -> int:
@@ -27,6 +27,19 @@ def output_file(text: str) -> Path:
 
 def add_model(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", type=Path, metavar="M.pinf", help="a converted model")
+
+
+def add_entry(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--entry", metavar="NAME", help="an entry point, such as decode (default: the first)"
+    )
+
+
+def entry_of(options: argparse.Namespace) -> EntryInfo:
+    from ..runtime.model_file import ModelFile
+
+    file = ModelFile(options.model, verify=False)
+    return file.entries[file.entry_number(options.entry)]
 
 
 def add_engine(parser: argparse.ArgumentParser) -> None:

@@ -43,11 +43,25 @@ def tensor_text(tensor: TensorInfo) -> str:
 
 def tensor_facts(description: Description) -> list[tuple[str, str]]:
     roles = (("input", description.inputs), ("output", description.outputs))
-    return [
+    return _entry_facts(description) + [
         (role, f"{tensor.name}: {tensor_text(tensor)}")
         for role, tensors in roles
         for tensor in tensors
     ]
+
+
+def _entry_facts(description: Description) -> list[tuple[str, str]]:
+    facts = []
+    if description.entries and description.entries != {"main": 1}:
+        entries = description.entries.items()
+        listed = ", ".join(f"{name} ({counted(length, 'token')})" for name, length in entries)
+        facts.append(("entry points", f"{listed}; what follows is for {description.entry}"))
+    if description.context:
+        cache = format_bytes(description.cache_bytes)
+        facts.append(("context", f"{counted(description.context, 'token')}, in {cache} of cache"))
+    for name, size in description.attachment_bytes.items():
+        facts.append(("attachment", f"{name}: {format_bytes(size)}"))
+    return facts
 
 
 def headline_facts(description: Description) -> list[tuple[str, str]]:
@@ -63,6 +77,8 @@ def headline_facts(description: Description) -> list[tuple[str, str]]:
     if description.flash_read_bytes:
         size = format_bytes(description.flash_read_bytes)
         facts.append(("streamed", f"{size} in {description.flash_reads:,} reads an inference"))
+    if description.resident_bytes:
+        facts.append(("resident", f"{format_bytes(description.resident_bytes)} of the weights"))
     facts.append(("MACs", f"{format_count(description.macs)}, {recomputation(description)}"))
     if description.npu_mac_share:
         facts.append(("on the NPU", f"{description.npu_mac_share:.1%} of the MACs"))

@@ -31,17 +31,32 @@ class Latency:
     layers: tuple[float, ...]
 
 
-def measure(model: Model, inputs: Sequence[Array], runs: int | None, seconds: float) -> Latency:
-    """Time `runs` inferences, or as many as fit in `seconds`."""
+def measure(
+    model: Model,
+    inputs: Sequence[Array],
+    runs: int | None,
+    seconds: float,
+    entry: str | None = None,
+) -> Latency:
+    """Time `runs` inferences, or as many as fit in `seconds`. Each starts at position 0."""
+
+    def restart() -> None:
+        if model.context:
+            model.reset()
 
     def time_once() -> float:
+        restart()
         start = time.perf_counter()
-        model.run(*inputs)
+        model.run_entry(entry, *inputs)
         return time.perf_counter() - start
+
+    def profile_once() -> list[float]:
+        restart()
+        return model.profile_entry(entry, *inputs)
 
     _repeat(time_once, _WARM_UP_SECONDS, fewest=1)
     times = [time_once() for _ in range(runs)] if runs else _repeat(time_once, seconds)
-    profiles = _repeat(lambda: model.profile(*inputs), _PROFILE_SECONDS, min(len(times), 3))
+    profiles = _repeat(profile_once, _PROFILE_SECONDS, min(len(times), 3))
     fastest, median, percentile_90 = np.percentile(times, [0, 50, 90]).tolist()
     layers = tuple(np.median(profiles, axis=0).tolist())
     return Latency(len(times), median, fastest, percentile_90, layers)

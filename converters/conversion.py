@@ -179,4 +179,5 @@ def _report(plan: Plan, target: Target, annotations: Annotations) -> Report:
         curve,
         round(plan.waiting_cycles),
         annotations.extras([item.call.outputs[0].tensor for item in plan.calls]),
+        tuple(round(entry.plan.waiting_cycles) for entry in plan.entries),
     )

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Literal
 
-from .schema.container import Operator, Read, Region, Stage, View
+from .model_file import ModelFile
+from .schema.container import Header, Operator, Read, Region, Stage, View
 from .schema.operations import all_operations
 from .tables import Tables
 from .tensors import TensorInfo
@@ -80,6 +81,27 @@ class Description:
     operators: tuple[OperatorInfo, ...]
     buffers: tuple[BufferInfo, ...]
     curve: tuple[CurvePoint, ...]
+    # Of the RAM: streamed weights that are read only once, and state that nothing clears.
+    resident_bytes: int = 0
+    cache_bytes: int = 0
+    # The entry point that is described, and each one's most tokens in a run.
+    entry: str = "main"
+    entries: dict[str, int] = field(default_factory=dict)
+    context: int = 0
+    attachment_bytes: dict[str, int] = field(default_factory=dict)
+
+
+def describe_entry(file: ModelFile, number: int, kernels: Sequence[str]) -> Description:
+    entry, tables = file.entries[number], Tables(file.data).of_entry(number)
+    return replace(
+        describe(tables, entry.inputs, entry.outputs, kernels[file.operators_of(number)]),
+        resident_bytes=sum(read.bytes for read in tables.reads[: file.header.resident_reads]),
+        cache_bytes=file.header.cache_bytes,
+        entry=entry.name,
+        entries={each.name: each.max_length for each in file.entries},
+        context=file.context,
+        attachment_bytes={name: len(data) for name, data in file.attachments().items()},
+    )
 
 
 def describe(
@@ -189,7 +211,13 @@ class _Lifetimes:
         )
         self._found.append(
             BufferInfo(
-                "state", "state", "arena", header.state_offset, header.state.count, 0, self._end
+                "state",
+                "state",
+                "arena",
+                header.state_offset,
+                _state_end(header) - header.state_offset,
+                0,
+                self._end,
             )
         )
         for info, port in zip(self._inputs, tables.inputs, strict=True):
@@ -243,9 +271,7 @@ class _Lifetimes:
 
     def _begin(self, name: str, kind: BufferKind, view: View, first: int, last: int) -> None:
         header = self._tables.header
-        in_state = (
-            view.region == Region.ARENA and view.offset < header.state_offset + header.state.count
-        )
+        in_state = view.region == Region.ARENA and view.offset < _state_end(header)
         if view.region in (Region.ARENA, Region.FAST) and not in_state:
             self._latest[_key(view)] = len(self._found)
             self._found.append(_buffer(name, kind, view, first, last))
@@ -258,6 +284,10 @@ class _Lifetimes:
             self._passing.pop(at, None)
             first = min(buffer.first_operator, stage.start)
             self._found[at] = replace(buffer, first_operator=first, last_operator=stage[-1])
+
+
+def _state_end(header: Header) -> int:
+    return header.state_offset + header.state.count + header.cache_bytes
 
 
 def _key(view: View) -> tuple[int, int, int]:

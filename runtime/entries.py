@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .errors import InputError
-from .tensors import TensorInfo
+from .tensors import Array, TensorInfo, conform
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ def shortened(info: TensorInfo, length: int) -> TensorInfo:
     return replace(info, shape=(*info.shape[:axis], length, *info.shape[axis + 1 :]))
 
 
-def run_length(entry: EntryInfo, given: Sequence[Any]) -> int:
+def _run_length(entry: EntryInfo, given: Sequence[Any]) -> int:
     """The tokens in the first input that has them, which may lack its leading axis of 1."""
     for array, info in zip(given, entry.inputs, strict=True):
         try:
@@ -49,3 +49,19 @@ def run_length(entry: EntryInfo, given: Sequence[Any]) -> int:
                 )
             return int(shape[-from_end])
     return entry.max_length
+
+
+def conform_run(entry: EntryInfo, given: Sequence[Any]) -> tuple[list[Array], int]:
+    """The inputs as the entry point takes them, and their tokens."""
+    length = _run_length(entry, given) if entry.max_length > 1 else 1
+    wanted = entry.inputs
+    if length < entry.max_length:
+        wanted = tuple(shortened(info, length) for info in wanted)
+    return list(map(conform, given, wanted)), length
+
+
+def first_tokens(array: Array, info: TensorInfo, length: int) -> Array:
+    """The part of a whole input or output that a run uses."""
+    if not info.per_token:
+        return array
+    return array[tuple(map(slice, shortened(info, length).shape))]

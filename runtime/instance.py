@@ -5,12 +5,14 @@ from __future__ import annotations
 import math
 import os
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from .arena import allocate_arena
 from .custom import CustomKernel, dispatcher
-from .entries import shortened
+from .entries import first_tokens
 from .errors import InputError, ModelFileError, RunError
 from .library import aligned_bytes, core, explain, ffi, text
 from .model_file import ModelFile
@@ -36,7 +38,7 @@ class Instance:
         self._kept: list[Any] = []
         self._failures: list[BaseException] = []
         config.arena_bytes = core.pinf_arena_bytes(file.handle, threads)
-        config.arena = self._allocate(config.arena_bytes)
+        config.arena = self._allocate(config.arena_bytes, partial(allocate_arena, file.header))
         config.fast_ram_bytes = core.pinf_fast_bytes(file.handle)
         config.fast_ram = self._allocate(config.fast_ram_bytes)
         if threads > 1:
@@ -128,17 +130,12 @@ class Instance:
             )
         if status:
             raise RunError(f"{self.file.name} did not finish: {explain(status)}.")
-        outputs, info = self._outputs[entry], self.file.entries[entry]
-        if length < info.max_length:
-            shapes = (shortened(output, length).shape for output in info.outputs)
-            outputs = [
-                x[(*map(slice, shape), ...)] for x, shape in zip(outputs, shapes, strict=True)
-            ]
-        return [output.copy() for output in outputs]
+        outputs = zip(self._outputs[entry], self.file.entries[entry].outputs, strict=True)
+        return [first_tokens(array, info, length).copy() for array, info in outputs]
 
-    def _allocate(self, size: int) -> Any:
+    def _allocate(self, size: int, allocate: Callable[[int], Array] = aligned_bytes) -> Any:
         try:
-            self._kept.append(ffi.from_buffer(aligned_bytes(size)))
+            self._kept.append(ffi.from_buffer(allocate(size)))
         except MemoryError:
             raise RunError(
                 f"{self.file.name} needs {size:,} bytes of RAM, more than is free."

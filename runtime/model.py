@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 import numpy as np
 
 from .custom import CustomKernel
-from .entries import EntryInfo, run_length, shortened
+from .entries import EntryInfo, conform_run
 from .errors import InputError, RunError
 from .instance import Instance
 from .model_file import ModelFile
-from .tensors import Array, TensorInfo, conform
+from .tensors import Array, TensorInfo
 
 if TYPE_CHECKING:
     from .description import Description
@@ -55,13 +55,11 @@ class Model:
 
     def run(self, /, *inputs: Any, **named: Any) -> list[Array]:
         """Takes arrays by position or by name, or one mapping of names. Gives new arrays."""
-        run = self._arrange(0, inputs, named)
-        with self._lock:
-            return self._open().run(*run)
+        return self.run_entry(None, *inputs, **named)
 
-    def run_entry(self, entry: str, /, *inputs: Any, **named: Any) -> list[Array]:
+    def run_entry(self, entry: str | None, /, *inputs: Any, **named: Any) -> list[Array]:
         """As `run`, which is the first entry point. The inputs' tokens are the run's length."""
-        run = self._arrange(self._number(entry), inputs, named)
+        run = self._arrange(entry, inputs, named)
         with self._lock:
             return self._open().run(*run)
 
@@ -81,22 +79,20 @@ class Model:
         with self._lock:
             self._open().reset()
 
-    def describe(self) -> Description:
-        """Stages, memory and kernels, as `picoinfer inspect` shows them."""
-        from .description import describe
-        from .tables import Tables
+    def describe(self, entry: str | None = None) -> Description:
+        """An entry point's stages, memory and kernels, as `picoinfer inspect` shows them."""
+        from .description import describe_entry
 
         instance = self._open()
-        return describe(
-            Tables(instance.file.data), self.inputs, self.outputs, instance.kernel_names()
-        )
+        number = instance.file.entry_number(entry)
+        return describe_entry(instance.file, number, instance.kernel_names())
 
     def profile(self, /, *inputs: Any, **named: Any) -> list[float]:
         """Run once, and give the seconds that each operator took."""
-        return self.profile_entry(self._open().file.entries[0].name, *inputs, **named)
+        return self.profile_entry(None, *inputs, **named)
 
-    def profile_entry(self, entry: str, /, *inputs: Any, **named: Any) -> list[float]:
-        """As `profile`. The operators of other entry points take no time."""
+    def profile_entry(self, entry: str | None, /, *inputs: Any, **named: Any) -> list[float]:
+        """As `profile`, for the operators that `describe(entry)` lists."""
         seconds = [0.0] * self._open().file.operator_count
         resumed = 0.0
 
@@ -106,8 +102,9 @@ class Model:
                 seconds[index] += time.perf_counter() - resumed
             resumed = time.perf_counter()
 
-        self._observe(observe, *self._arrange(self._number(entry), inputs, named))
-        return seconds
+        self._observe(observe, *self._arrange(entry, inputs, named))
+        file = self._open().file
+        return seconds[file.operators_of(file.entry_number(entry))]
 
     def _trace(self, /, *inputs: Any) -> list[bytes]:
         """Run once, and give the bytes of each operator's first output."""
@@ -117,7 +114,7 @@ class Model:
             if index is not None:
                 outputs[index] += rows
 
-        self._observe(observe, *self._arrange(0, inputs, {}))
+        self._observe(observe, *self._arrange(None, inputs, {}))
         return list(map(bytes, outputs))
 
     def close(self) -> None:
@@ -146,18 +143,13 @@ class Model:
         with self._lock:
             self._open().run_observed(arrays, observer, entry, length)
 
-    def _number(self, entry: str) -> int:
-        file = self._open().file
-        names = [info.name for info in file.entries]
-        if entry not in names:
-            raise InputError(f"{file.name} has the entry points {names}, but not {entry!r}.")
-        return names.index(entry)
-
     def _arrange(
-        self, number: int, inputs: Sequence[Any], named: Mapping[str, Any]
+        self, name: str | None, inputs: Sequence[Any], named: Mapping[str, Any]
     ) -> tuple[list[Array], int, int]:
         """The arguments of `Instance.run`."""
-        entry = self._open().file.entries[number]
+        file = self._open().file
+        number = file.entry_number(name)
+        entry = file.entries[number]
         wanted = entry.inputs
         if (
             len(inputs) == 1
@@ -174,7 +166,5 @@ class Model:
                     f"and {list(named)} by name."
                 )
             inputs = [*inputs, *(named[name] for name in names[len(inputs) :])]
-        length = run_length(entry, inputs) if entry.max_length > 1 else 1
-        if length < entry.max_length:
-            wanted = tuple(shortened(info, length) for info in wanted)
-        return list(map(conform, inputs, wanted)), number, length
+        arrays, length = conform_run(entry, inputs)
+        return arrays, number, length

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 from .entries import EntryInfo
-from .errors import ModelFileError
+from .errors import InputError, ModelFileError
 from .files import map_file
 from .library import aligned_copy, core, explain, ffi, text
-from .schema.container import Attached, Feature, Header, Section
+from .schema.container import Attached, Entry, Feature, Header, Section
 from .tensors import TensorInfo, tensor_info
 
 
@@ -23,6 +23,7 @@ class ModelFile:
         self.handle = ffi.new("pinf_model *")
         self._pointer = ffi.from_buffer(self.data)
         self.check(core.pinf_model_open(self.handle, self._pointer, len(self.data)))
+        self.header = Header.unpack(self.data)
         self.streams_weights = core.pinf_read_alignment(self.handle) > 0
         # Streamed weights are checked read by read instead.
         self.checks_reads = verify and self.streams_weights
@@ -48,8 +49,23 @@ class ModelFile:
         core.pinf_input_info(self.handle, index, info)
         return int(info.row_bytes)
 
+    def entry_number(self, name: str | None) -> int:
+        """Without a name, the first entry point."""
+        names = [entry.name for entry in self.entries]
+        if name is not None and name not in names:
+            raise InputError(f"{self.name} has the entry points {names}, but not {name!r}.")
+        return 0 if name is None else names.index(name)
+
+    def operators_of(self, entry: int) -> slice:
+        if not self.header.features & Feature.ENTRIES:
+            return slice(None)
+        section = self.header.entries
+        offsets = (section.offset + index * section.stride for index in range(section.count))
+        firsts = [Entry.unpack(self.data, offset).first_operator for offset in offsets]
+        return slice(*[*firsts, None][entry : entry + 2])
+
     def attachments(self) -> dict[str, memoryview]:
-        header = Header.unpack(self.data)
+        header = self.header
         section = header.attachments if header.features & Feature.ENTRIES else Section()
         offsets = (section.offset + index * section.stride for index in range(section.count))
         found: dict[str, memoryview] = {}

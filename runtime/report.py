@@ -29,9 +29,12 @@ class Report:
     waiting_cycles: int = 0
     # What other parts of the converter record, by their own keys.
     extras: dict[str, Any] | None = None
+    entry_waiting_cycles: tuple[int, ...] = ()
 
     def pack(self) -> bytes:
         content = vars(self) | {"layers": [list(vars(layer).values()) for layer in self.layers]}
+        if not self.entry_waiting_cycles:
+            del content["entry_waiting_cycles"]
         return zlib.compress(json.dumps(content, separators=(",", ":")).encode(), 9)
 
     @classmethod
@@ -50,6 +53,7 @@ class Report:
                 tuple((int(ram), int(cycles)) for ram, cycles in content["curve"]),
                 int(content["waiting_cycles"]),
                 dict(content.get("extras") or {}),
+                tuple(map(int, content.get("entry_waiting_cycles", ()))),
             )
         except (zlib.error, LookupError, TypeError, OverflowError, RecursionError) as error:
             raise ValueError("the report is unreadable") from error

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from copy import copy
+from dataclasses import replace
 from typing import TypeVar
 
 from .errors import ModelFileError
@@ -30,6 +32,28 @@ class Tables:
                 raise ValueError("the report is of another model")
         except ValueError as error:
             raise ModelFileError(f"The file is damaged: {error}. Convert it again.") from None
+
+    def of_entry(self, number: int) -> Tables:
+        """As if the file had this entry point alone, and no reads for its lookups."""
+        if not self.entries:
+            return self
+        entry, own = self.entries[number], copy(self)
+        own.inputs = self._records(Port, entry.inputs)
+        own.outputs = self._records(Port, entry.outputs)
+        own.stages = self.stages[entry.first_stage :][: entry.stage_count]
+        count = sum(stage.operator_count for stage in own.stages)
+        operators = self.operators[entry.first_operator :][:count]
+        own.operators = [replace(x, read_count=0) if x.looks_up else x for x in operators]
+        own.reads = self.reads[: self.header.resident_reads]
+        own.reads += self.reads[entry.first_read :][: entry.read_count]
+        layers = self.report.layers[entry.first_operator :][:count]
+        own.report = replace(
+            self.report,
+            layers=layers,
+            macs=sum(layer.macs for layer in layers),
+            waiting_cycles=sum(self.report.entry_waiting_cycles[number : number + 1]),
+        )
+        return own
 
     def operands(self, operator: Operator) -> tuple[list[View], list[View]]:
         """An operator's inputs and outputs."""

@@ -25,6 +25,7 @@ _SECONDS = 1.0
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     arguments.add_model(parser)
+    arguments.add_entry(parser)
     parser.add_argument(
         "inputs", nargs="*", metavar="INPUT", help="as for `run` (default: seeded random data)"
     )
@@ -40,16 +41,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(options: argparse.Namespace) -> None:
     from ...quant.inputs import read_inputs
+    from ...runtime.entries import shortened
     from ..timing import measure, random_inputs
 
-    model = arguments.open_model(options)
+    model, entry = arguments.open_model(options), arguments.entry_of(options)
+    length = min(entry.max_length, model.context or entry.max_length)
     if options.inputs:
-        samples = read_inputs(options.inputs, model.inputs, arguments.preprocessing_from(options))
+        samples = read_inputs(options.inputs, entry.inputs, arguments.preprocessing_from(options))
         inputs = [sample.array for sample in samples]
     else:
-        inputs = random_inputs(model.inputs)
-    latency = measure(model, inputs, options.runs, _SECONDS)
-    description = model.describe()
+        inputs = random_inputs([shortened(info, length) for info in entry.inputs])
+    latency = measure(model, inputs, options.runs, _SECONDS, entry.name)
+    description = model.describe(entry.name)
 
     if options.json:
         print_json(_report(description, latency, options.threads))

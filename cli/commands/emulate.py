@@ -18,6 +18,7 @@ _LINUX_NAMES = "linux-aarch64, linux-armv7, linux-riscv64"
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     arguments.add_model(parser)
+    arguments.add_entry(parser)
     arguments.add_inputs(parser)
     add_board(parser, f"{BOARD_NAMES}; {_LINUX_NAMES}", required=True)
     parser.add_argument(
@@ -53,7 +54,6 @@ def execute(options: argparse.Namespace) -> None:
     from ...quant.inputs import read_inputs
     from ...runtime.errors import InputError
     from ...runtime.files import write_atomically
-    from ...runtime.model_file import ModelFile
     from ..output_files import NPZ, check_output, npz_bytes
     from ..results import Ranking, print_results, results_json, results_of
 
@@ -64,28 +64,29 @@ def execute(options: argparse.Namespace) -> None:
     if is_linux and options.board_ram:
         raise InputError(f"--board-ram is for microcontrollers, not for {options.board}.")
     board = None if is_linux else board_from(options)
-    file = ModelFile(options.model, verify=False)
-    ranking = Ranking.of(file.outputs, options.labels, options.top)
-    samples = read_inputs(options.inputs, file.inputs, arguments.preprocessing_from(options))
+    entry = arguments.entry_of(options)
+    ranking = Ranking.of(entry.outputs, options.labels, options.top)
+    samples = read_inputs(options.inputs, entry.inputs, arguments.preprocessing_from(options))
     emulation = emulate(
         options.model,
         [sample.array for sample in samples],
         board=board or options.board,
+        entries=[entry.name],
         cpu=options.cpu,
         compiler=options.compiler,
         keep=options.keep,
         custom_sources=options.custom_source,
     )
     if options.output:
-        names = [spec.name for spec in file.outputs]
+        names = [spec.name for spec in entry.outputs]
         write_atomically(options.output, npz_bytes(names, emulation.outputs))
 
-    results = results_of(file.outputs, emulation.outputs, ranking)
+    results = results_of(entry.outputs, emulation.outputs, ranking)
     if options.json:
-        report = _measurements_json(emulation) | results_json(file.inputs, samples, results)
+        report = _measurements_json(emulation) | results_json(entry.inputs, samples, results)
         terminal.print_json({"board": options.board} | report)
         return
-    print_results(file.inputs, samples, results)
+    print_results(entry.inputs, samples, results)
     _print_layers(emulation)
     _print_totals(emulation, options.board)
     if options.output:

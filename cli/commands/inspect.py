@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     arguments.add_model(parser)
+    arguments.add_entry(parser)
     parser.add_argument(
         "--html",
         type=arguments.output_file,
@@ -41,7 +42,9 @@ def execute(options: argparse.Namespace) -> None:
     if options.html:
         check_output(options.html, HTML, [options.model])
     # A file with custom operators opens only if some kernel is offered. Nothing is run here.
-    description = Model(options.model, custom_ops={"unused": lambda _: None}).describe()
+    description = Model(options.model, custom_ops={"unused": lambda _: None}).describe(
+        options.entry
+    )
     if options.html:
         from ..report import render_report
 

@@ -11,6 +11,7 @@ from ..terminal import print_json, print_line
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     arguments.add_model(parser)
+    arguments.add_entry(parser)
     arguments.add_inputs(parser)
     parser.add_argument(
         "-o",
@@ -39,19 +40,19 @@ def execute(options: argparse.Namespace) -> None:
     if options.output:
         sources = [options.model, options.labels, *arguments.input_paths(options.inputs)]
         check_output(options.output, NPZ, sources)
-    model = arguments.open_model(options)
-    ranking = Ranking.of(model.outputs, options.labels, options.top)
-    samples = read_inputs(options.inputs, model.inputs, arguments.preprocessing_from(options))
-    outputs = model.run(*(sample.array for sample in samples))
+    model, entry = arguments.open_model(options), arguments.entry_of(options)
+    ranking = Ranking.of(entry.outputs, options.labels, options.top)
+    samples = read_inputs(options.inputs, entry.inputs, arguments.preprocessing_from(options))
+    outputs = model.run_entry(entry.name, *(sample.array for sample in samples))
     if options.output:
-        names = [spec.name for spec in model.outputs]
+        names = [spec.name for spec in entry.outputs]
         write_atomically(options.output, npz_bytes(names, outputs))
 
-    results = results_of(model.outputs, outputs, ranking)
+    results = results_of(entry.outputs, outputs, ranking)
     if options.json:
-        print_json(results_json(model.inputs, samples, results))
+        print_json(results_json(entry.inputs, samples, results))
         return
-    print_results(model.inputs, samples, results)
+    print_results(entry.inputs, samples, results)
     if options.output:
         print_line()
         print_line(f"Wrote {options.output}")

@@ -95,10 +95,13 @@ class Plan:
 
     @property
     def cache_bytes(self) -> int:
-        """From the first cache's start to the last one's end."""
-        caches = [state.current for state in self.program.states if state.is_cache]
-        ends = [self.places[tensor].offset + tensor.nbytes for tensor in caches]
-        return ends[-1] - self.places[caches[0]].offset if caches else 0
+        """From the end of the other state to the end of the last cache."""
+        ends = [
+            (state.is_cache, self.places[state.current].offset + state.current.nbytes)
+            for state in self.program.states
+        ]
+        start = max((end for is_cache, end in ends if not is_cache), default=self.state_offset)
+        return max((end - start for is_cache, end in ends if is_cache), default=0)
 
     @property
     def cycles(self) -> float:

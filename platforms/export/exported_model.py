@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ...runtime import TensorInfo
+from ...runtime import EntryInfo, TensorInfo
 from ...runtime.model_file import ModelFile
 from ...runtime.schema.container import Feature
 from ...runtime.tables import Tables
@@ -76,6 +76,14 @@ class ExportedModel:
     @property
     def ram_bytes(self) -> int:
         return self.header.ram_bytes + self.header.fast_bytes
+
+    @property
+    def entry_macros(self) -> dict[str, EntryInfo]:
+        """An entry point goes by its number where its name does not suit C."""
+        return {
+            "ENTRY_" + (x.name.upper() if re.fullmatch("[a-z][a-z0-9]*", x.name) else str(i)): x
+            for i, x in enumerate(self.file.entries)
+        }
 
     @property
     def streams_input(self) -> bool:
