@@ -30,6 +30,7 @@ def emulate(
     source: ModelSource,
     *runs: Sequence[Array],
     board: str | Board,
+    entries: Sequence[str] | None = None,
     cpu: str | None = None,
     compiler: CompilerName | None = None,
     keep: str | os.PathLike[str] | None = None,
@@ -40,14 +41,25 @@ def emulate(
 
     `keep` is a folder for the firmware and its sources. `custom_sources` are C files and headers
     that define `run_custom_operator`. `flags` go to the compiler. `cpu` is QEMU's name for the CPU
-    of a Linux board.
+    of a Linux board. `entries` names each run's entry point; a microcontroller runs only the first.
     """
+    if entries is not None and len(entries) != len(runs):
+        raise FirmwareError(
+            f"There are {len(runs)} runs, but {len(entries)} entry points for them."
+        )
     if isinstance(board, str) and board in LINUX_BOARDS:
-        return emulate_linux(source, runs, board, cpu, compiler, keep, custom_sources, flags)
+        return emulate_linux(
+            source, runs, board, cpu, compiler, keep, custom_sources, flags, entries
+        )
     board = find_board(board)
     if cpu is not None:
         raise FirmwareError(f"{board.name} has one CPU. --cpu is for {', '.join(LINUX_BOARDS)}.")
     model = ExportedModel(source, processor=board.processor)
+    if any(map(model.file.entry_number, entries or ())):
+        raise FirmwareError(
+            f"{board.name} emulates only the first entry point, {model.file.entries[0].name!r}. "
+            f"For the others, use {', '.join(LINUX_BOARDS)}."
+        )
     check_fit(model, board)
     if keep is not None:
         check_kept(Path(keep))

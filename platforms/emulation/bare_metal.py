@@ -132,7 +132,9 @@ class Bench:
         return Emulation(
             runs=runs,
             instructions=transcript.instructions(machine),
-            layers=tuple(Layer(item.name, kernel, item.macs, n) for item, kernel, n in layers),
+            layers=tuple(Layer(item.name, kernel, item.macs, n) for item, kernel, n in layers)[
+                model.file.operators_of(0)
+            ],
             ram_bytes=model.ram_bytes,
             stack_bytes=transcript.stack_bytes,
             code=tuple(code),

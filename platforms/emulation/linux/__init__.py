@@ -38,9 +38,10 @@ def emulate_linux(
     keep: str | os.PathLike[str] | None,
     custom_sources: Sequence[str | os.PathLike[str]],
     flags: Sequence[str],
+    entries: Sequence[str] | None = None,
 ) -> Emulation:
     """As `emulate`. `cpu` is QEMU's name for a CPU, with any of its properties."""
-    job = Job.of(source, runs)
+    job = Job.of(source, runs, entries=entries)
     if job.has_custom_operators and not custom_sources:
         raise FirmwareError(
             f"{job.file.name} has custom operators. "

@@ -1,4 +1,5 @@
-/* Runs the jobs of jobs.bin: each a `job` record, a model, and the inputs of every run.
+/* Runs the jobs of jobs.bin: each a `job` record, a model, and for every run a `turn` record
+ * and its inputs.
  *
  * Outputs go to outputs.bin. Each job prints "done", its stack bytes, the bytes that a run reads
  * from storage, and its kernels. Models and arenas end at an unmapped page, and arenas start
@@ -25,6 +26,10 @@ typedef struct {
 } job;
 
 typedef struct {
+    uint32_t entry, length;
+} turn;
+
+typedef struct {
     uint8_t *data, *mapping;
     size_t mapped_bytes;
 } block;
@@ -32,6 +37,8 @@ typedef struct {
 typedef struct {
     pinf_model model;
     pinf_config config;
+    turn turn;
+    pinf_entry_info entry;
     block file, *inputs;
     uint32_t read_bytes;
     uint64_t total_read_bytes;
@@ -75,7 +82,7 @@ static void read_exactly(FILE *jobs, void *data, size_t bytes) {
 
 static pinf_tensor_info input_info(const session *state, uint32_t index) {
     pinf_tensor_info info;
-    check(pinf_input_info(&state->model, index, &info));
+    check(pinf_entry_input_info(&state->model, state->turn.entry, index, &info));
     return info;
 }
 
@@ -126,9 +133,10 @@ static __attribute__((noinline)) size_t repaint_stack(void) {
 }
 
 static void fill_inputs(session *state, pinf_instance *instance) {
-    for (uint32_t i = 0; i < pinf_input_count(&state->model); i++) {
-        if (pinf_input(instance, i)) {
-            memcpy(pinf_input(instance, i), state->inputs[i].data, input_info(state, i).bytes);
+    for (uint32_t i = 0; i < state->entry.input_count; i++) {
+        void *input = pinf_entry_input(instance, state->turn.entry, i);
+        if (input) {
+            memcpy(input, state->inputs[i].data, input_info(state, i).bytes);
         }
     }
 }
@@ -141,20 +149,34 @@ static void count_layers(session *state) {
     check(pinf_init(&instance, &state->model, &config));
     fill_inputs(state, instance);
     mark(NO_LABEL);
-    check(pinf_run(instance));
+    check(pinf_run_entry(instance, state->turn.entry, state->turn.length));
+}
+
+static void release_inputs(session *state) {
+    for (uint32_t i = 0; i < state->entry.input_count; i++) {
+        release(state->inputs[i]);
+    }
+    free(state->inputs);
 }
 
 static void read_inputs(session *state, FILE *jobs) {
-    for (uint32_t i = 0; i < pinf_input_count(&state->model); i++) {
+    release_inputs(state);
+    read_exactly(jobs, &state->turn, sizeof state->turn);
+    check(pinf_entry_describe(&state->model, state->turn.entry, &state->entry));
+    state->inputs = calloc(state->entry.input_count + 1, sizeof(block));
+    require(state->inputs != NULL, "the inputs do not fit in memory");
+    for (uint32_t i = 0; i < state->entry.input_count; i++) {
+        state->inputs[i] = allocate(input_info(state, i).bytes);
         read_exactly(jobs, state->inputs[i].data, input_info(state, i).bytes);
     }
 }
 
 static void write_outputs(const session *state, const pinf_instance *instance, FILE *outputs) {
-    for (uint32_t i = 0; i < pinf_output_count(&state->model); i++) {
+    for (uint32_t i = 0; i < state->entry.output_count; i++) {
         pinf_tensor_info info;
-        check(pinf_output_info(&state->model, i, &info));
-        require(fwrite(pinf_output(instance, i), 1, info.bytes, outputs) == info.bytes,
+        check(pinf_entry_output_info(&state->model, state->turn.entry, i, &info));
+        require(fwrite(pinf_entry_output(instance, state->turn.entry, i), 1, info.bytes, outputs) ==
+                    info.bytes,
                 "the outputs cannot be written");
     }
 }
@@ -175,7 +197,7 @@ static void run_all(session *state, const job *work, FILE *jobs, FILE *outputs) 
         state->total_read_bytes = 0;
         repaint_stack();
         mark(NO_LABEL);
-        const int status = pinf_run(instance);
+        const int status = pinf_run_entry(instance, state->turn.entry, state->turn.length);
         mark(run == 0 ? operators : NO_LABEL);
         const size_t stack_bytes = repaint_stack();
         check(status);
@@ -214,16 +236,8 @@ static void run_job(const job *work, FILE *jobs, FILE *outputs) {
 #ifdef CUSTOM_OPERATORS
     state.config.custom = run_custom_operator;
 #endif
-    const uint32_t count = pinf_input_count(&state.model);
-    block inputs[count + 1];
-    for (uint32_t i = 0; i < count; i++) {
-        inputs[i] = allocate(input_info(&state, i).bytes);
-    }
-    state.inputs = inputs;
     run_all(&state, work, jobs, outputs);
-    for (uint32_t i = 0; i < count; i++) {
-        release(inputs[i]);
-    }
+    release_inputs(&state);
     release(arena);
     release(fast);
     release(state.file);

@@ -16,10 +16,11 @@ from pathlib import Path
 import numpy as np
 
 from ....runtime import InputError
+from ....runtime.entries import conform_run, first_tokens
 from ....runtime.model_file import ModelFile
 from ....runtime.schema.operations.special import Custom
 from ....runtime.tables import Tables
-from ....runtime.tensors import Array, TensorInfo, conform
+from ....runtime.tensors import Array, TensorInfo
 from ...errors import FirmwareError
 from ...export.exported_model import ModelSource
 from ..results import Emulation, Layer
@@ -29,20 +30,52 @@ _LONGEST_SECONDS = 3600
 
 
 @dataclass(frozen=True)
+class Run:
+    entry: int
+    length: int
+    # Whole, and as the model stores them.
+    inputs: Sequence[Array]
+
+    @classmethod
+    def of(cls, file: ModelFile, name: str | None, given: Sequence[Array]) -> Run:
+        number = file.entry_number(name)
+        entry = file.entries[number]
+        if len(given) != len(entry.inputs):
+            raise InputError(f"The model takes the inputs {[info.name for info in entry.inputs]}.")
+        arrays, length = conform_run(entry, given)
+        inputs = [np.zeros(info.shape, info.dtype) for info in entry.inputs]
+        for whole, info, array in zip(inputs, entry.inputs, arrays, strict=True):
+            first_tokens(whole, info, length)[...] = array
+        return cls(number, length, inputs)
+
+    def pack(self) -> bytes:
+        inputs = (array.tobytes() for array in self.inputs)
+        return b"".join((struct.pack("<2I", self.entry, self.length), *inputs))
+
+
+@dataclass(frozen=True)
 class Job:
     file: ModelFile
     tables: Tables
-    # The inputs of each run, as the model stores them. State carries over from one to the next.
-    runs: Sequence[Sequence[Array]]
+    # State carries over from one to the next.
+    runs: Sequence[Run]
     # Operators are cut into windows as for this many threads; the windows run in turn.
     threads: int = 1
 
     @classmethod
-    def of(cls, source: ModelSource, runs: Sequence[Sequence[Array]], threads: int = 1) -> Job:
+    def of(
+        cls,
+        source: ModelSource,
+        runs: Sequence[Sequence[Array]],
+        threads: int = 1,
+        entries: Sequence[str] | None = None,
+    ) -> Job:
+        """`entries` names each run's entry point."""
         file = ModelFile(Path(source) if isinstance(source, str | os.PathLike) else source, True)
-        if not runs or any(len(run) != len(file.inputs) for run in runs):
+        if not runs:
             raise InputError(f"The model takes the inputs {[info.name for info in file.inputs]}.")
-        stored = [list(map(conform, run, file.inputs)) for run in runs]
+        names = [None] * len(runs) if entries is None else entries
+        stored = [Run.of(file, name, run) for name, run in zip(names, runs, strict=True)]
         return cls(file, Tables(file.data), stored, threads)
 
     @property
@@ -51,8 +84,7 @@ class Job:
 
     def pack(self, count: bool) -> bytes:
         head = struct.pack("<4I", len(self.file.data), len(self.runs), self.threads, count)
-        inputs = (array.tobytes() for run in self.runs for array in run)
-        return b"".join((head, self.file.data, *inputs))
+        return b"".join((head, self.file.data, *(run.pack() for run in self.runs)))
 
 
 @dataclass(frozen=True)
@@ -125,9 +157,12 @@ def _result(
         for item, kernel, part in zip(job.tables.report.layers, kernels, parts, strict=True)
     )
     return Emulation(
-        runs=tuple([_read_array(outputs, info) for info in job.file.outputs] for _ in job.runs),
+        runs=tuple(
+            [_read_array(outputs, info, run.length) for info in job.file.entries[run.entry].outputs]
+            for run in job.runs
+        ),
         instructions=whole.instructions,
-        layers=layers,
+        layers=layers[job.file.operators_of(job.runs[0].entry)],
         ram_bytes=job.tables.header.ram_bytes + job.tables.header.fast_bytes,
         stack_bytes=int(stack_bytes),
         code=program.code,
@@ -149,6 +184,6 @@ def _next_counts(counts: Iterator[tuple[int, ...]], layers: int) -> tuple[_Count
     return _Count(), parts
 
 
-def _read_array(outputs: io.BytesIO, info: TensorInfo) -> Array:
+def _read_array(outputs: io.BytesIO, info: TensorInfo, length: int) -> Array:
     data = outputs.read(math.prod(info.shape) * info.dtype.itemsize)
-    return np.frombuffer(data, info.dtype).reshape(info.shape).copy()
+    return first_tokens(np.frombuffer(data, info.dtype).reshape(info.shape), info, length).copy()

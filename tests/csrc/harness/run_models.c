@@ -64,6 +64,19 @@ static void transfer(pinf_instance *instance, const pinf_model *model, const cha
     fclose(file);
 }
 
+/* Zeros are valid indices. The run may fail, but only with an error code. */
+static void run_on_zeros(pinf_instance *instance, const pinf_model *model, uint32_t number,
+                         const pinf_entry_info *entry) {
+    pinf_tensor_info info;
+    for (uint32_t i = 0; pinf_entry_input_info(model, number, i, &info) == PINF_OK; i++) {
+        void *input = pinf_entry_input(instance, number, i);
+        if (input) {
+            memset(input, 0, info.bytes);
+        }
+    }
+    pinf_run_entry(instance, number, entry->max_length / 2 + 1);
+}
+
 /* Without a path, inputs are whatever the arena holds. */
 static int run(pinf_model *model, pinf_pool *pool, bool portable, const char *path) {
     pinf_kernel_table kernels = pinf_builtin_kernels;
@@ -89,6 +102,15 @@ static int run(pinf_model *model, pinf_pool *pool, bool portable, const char *pa
             puts(pinf_kernel_name(instance, i));
         }
     }
+    pinf_entry_info entry;
+    for (uint32_t i = 0;
+         instance && pinf_context_length(model) && pinf_entry_describe(model, i, &entry) == PINF_OK;
+         i++) {
+        run_on_zeros(instance, model, i, &entry);
+    }
+    size_t bytes;
+    const void *attached = pinf_attachment(model, "note", &bytes);
+    pinf_checksum(attached, bytes);
     free(config.arena);
     free(config.fast_ram);
     pinf_reader_close(reader);
