@@ -15,6 +15,7 @@ enum {
     PINF_QUAD_BYTES = 64,
     PINF_SCALES_BYTES = 32,
     PINF_DENSE_MOST_ROWS = 8,            /* in a tile */
+    PINF_DENSE_STREAMS = 4,              /* panels that a single row reads at once */
     PINF_DENSE_INPUT_BYTES = 256 * 1024, /* of rows that pass a panel together, and stay cached */
     PINF_DENSE_LINE = 64
 };
@@ -35,6 +36,9 @@ typedef struct {
     uint32_t rows;
     const void *inputs[PINF_DENSE_MOST_ROWS]; /* rows that do not exist repeat the last */
     float *outputs[PINF_DENSE_MOST_ROWS];     /* each takes 16 floats, even if it does not exist */
+    /* Only pinf_each_dense_vector gives more than one panel, and `outputs` are then by panel. */
+    uint32_t panels;
+    size_t weights_apart, bias_apart; /* from one of them to the next, in bytes and in floats */
 } pinf_dense_tile;
 
 typedef void pinf_dense_step(const pinf_dense_tile *tile);
@@ -97,6 +101,28 @@ PINF_INLINE void pinf_prefetch(const uint8_t *base, size_t ahead) {
 #endif
 }
 
+PINF_INLINE void pinf_dense_describe(pinf_dense_tile *tile, const pinf_call *call,
+                                     const pinf_window *window) {
+    const pinf_matrix_layout *layout = call->params;
+    tile->bits = call->op->weight_bits;
+    tile->depth = layout->depth;
+    tile->blocks = pinf_count_blocks(layout->depth);
+    tile->group_blocks = layout->group_blocks;
+    tile->scratch = window->scratch;
+    tile->prepared = false;
+    tile->rows = tile->panels = 1;
+    tile->weights_apart = tile->bias_apart = 0;
+}
+
+PINF_INLINE void pinf_dense_select(pinf_dense_tile *tile, const pinf_call *call,
+                                   const uint8_t *panel) {
+    static const float no_bias[PINF_DENSE_LANES] = {0};
+    const bool biased = ((const pinf_matrix_layout *)call->params)->biased;
+    tile->bias = biased ? (const float *)(const void *)panel : no_bias;
+    tile->bias_apart = biased ? tile->weights_apart / sizeof(float) : 0;
+    tile->weights = biased ? panel + sizeof no_bias : panel;
+}
+
 /* One panel times the rows from `begin` to `end`. Each tile fetches a share of the next panel. */
 PINF_INLINE void pinf_dense_rows(const pinf_call *call, pinf_dense_tile *tile, uint32_t channel,
                                  uint32_t lanes, uint32_t begin, uint32_t end, uint32_t tile_rows,
@@ -129,16 +155,10 @@ PINF_INLINE void pinf_dense_rows(const pinf_call *call, pinf_dense_tile *tile, u
 PINF_INLINE int pinf_each_dense_tile(const pinf_call *call, const pinf_window *window,
                                      uint32_t tile_rows, pinf_dense_step *prepare,
                                      pinf_dense_step *multiply) {
-    static const float no_bias[PINF_DENSE_LANES] = {0};
-    const pinf_matrix_layout *layout = call->params;
     const uint32_t at_once =
         (PINF_DENSE_INPUT_BYTES / call->operands[0].row_bytes / tile_rows + 1) * tile_rows;
     pinf_dense_tile tile;
-    tile.bits = call->op->weight_bits;
-    tile.depth = layout->depth;
-    tile.blocks = pinf_count_blocks(layout->depth);
-    tile.group_blocks = layout->group_blocks;
-    tile.scratch = window->scratch;
+    pinf_dense_describe(&tile, call, window);
     for (uint32_t begin = window->row_begin; begin < window->row_end; begin += at_once) {
         const uint32_t end = pinf_min(begin + at_once, window->row_end);
         const uint8_t *panel = window->weights;
@@ -146,12 +166,46 @@ PINF_INLINE int pinf_each_dense_tile(const pinf_call *call, const pinf_window *w
         for (uint32_t channel = window->channel_begin; channel < window->channel_end;
              channel += PINF_DENSE_LANES, panel += call->op->panel_bytes) {
             const uint32_t lanes = pinf_min(PINF_DENSE_LANES, window->channel_end - channel);
-            tile.bias = layout->biased ? (const float *)(const void *)panel : no_bias;
-            tile.weights = layout->biased ? panel + sizeof no_bias : panel;
+            pinf_dense_select(&tile, call, panel);
             if (tile.prepared) {
                 prepare(&tile);
             }
             pinf_dense_rows(call, &tile, channel, lanes, begin, end, tile_rows, multiply);
+        }
+    }
+    return PINF_OK;
+}
+
+/* Whether a window has so few rows that it waits for memory, not for its multiplies. */
+PINF_INLINE bool pinf_is_vector(const pinf_window *window) {
+    return window->row_end - window->row_begin <= 2;
+}
+
+/* Calls `multiply` on tiles of one row by a panel from each of several stretches of the weights.
+ * It should visit them in turn, a few cache lines at a time. A core's prefetcher keeps few lines of
+ * any one stream in flight, so several streams together arrive much faster. */
+PINF_INLINE int pinf_each_dense_vector(const pinf_call *call, const pinf_window *window,
+                                       pinf_dense_step *multiply) {
+    const uint32_t channels = window->channel_end - window->channel_begin;
+    const uint32_t stretch = (channels - 1) / (PINF_DENSE_LANES * PINF_DENSE_STREAMS) + 1;
+    const uint32_t apart = stretch * PINF_DENSE_LANES, rest = channels % PINF_DENSE_LANES;
+    float spare[PINF_DENSE_LANES];
+    pinf_dense_tile tile;
+    pinf_dense_describe(&tile, call, window);
+    tile.weights_apart = (size_t)stretch * call->op->panel_bytes;
+    for (uint32_t i = 0; i < stretch; i++) {
+        pinf_dense_select(&tile, call, window->weights + (size_t)i * call->op->panel_bytes);
+        for (uint32_t row = window->row_begin; row < window->row_end; row++) {
+            float *output = (float *)pinf_row(&call->operands[1], row) + window->channel_begin;
+            tile.inputs[0] = pinf_row(&call->operands[0], row);
+            tile.panels = 0;
+            for (uint32_t first = i * PINF_DENSE_LANES; first < channels; first += apart) {
+                tile.outputs[tile.panels++] = first == channels - rest ? spare : output + first;
+            }
+            multiply(&tile);
+            if (tile.outputs[tile.panels - 1] == spare) {
+                memcpy(output + channels - rest, spare, rest * sizeof(float));
+            }
         }
     }
     return PINF_OK;

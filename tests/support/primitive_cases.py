@@ -457,7 +457,7 @@ def random_matrix(rng, channels, depth, bits):
 
 @maker
 def dense(rng):
-    rows, channels = pick(rng, [1, 1, 2, rng.integers(3, 15)]), pick(rng, [1, 16, 23, 48])
+    rows, channels = pick(rng, [1, 1, 2, rng.integers(3, 15)]), pick(rng, [1, 16, 23, 48, 87, 150])
     depth, bits = pick(rng, [5, 32, 64, 96, 141]), pick(rng, [*WIDTHS, 16, 32])
     x, builder = variable(rng, (int(rows), depth), "float32"), Builder()
     bias = Tensor.constant("b", rng.standard_normal(channels, np.float32)) if flag(rng) else None

@@ -45,40 +45,64 @@ int pinf_quantize_blocks_avx2(const pinf_call *call, const pinf_window *window) 
 }
 
 /* Floats: 6 rows by 16 channels in 12 accumulators, with 2 weight vectors and a broadcast. A
- * shift and a mask widen 16 bfloat16 weights. A single row waits for memory, and prefetches. */
+ * shift and a mask widen 16 bfloat16 weights. One row reads its panels in turn, 8 depths of each.
+ */
 
-enum { FLOAT_ROWS = 6 };
+enum { FLOAT_ROWS = 6, TURN_DEPTH = 8 };
+
+PINF_INLINE void add_depth(const uint8_t *weights, const void *const *inputs, size_t k, int rows,
+                           int bits, __m256 sums[][2]) {
+    const uint8_t *next = weights + k * 2 * bits;
+    const __m256i first = load(next);
+    const __m256 low = _mm256_castsi256_ps(bits == 16 ? _mm256_slli_epi32(first, 16) : first);
+    const __m256 high = _mm256_castsi256_ps(
+        bits == 16 ? _mm256_and_si256(first, _mm256_set1_epi32(~0xFFFF)) : load(next + VECTOR));
+    UNROLLED for (int row = 0; row < rows; row++) {
+        const __m256 input = _mm256_set1_ps(((const float *)inputs[row])[k]);
+        sums[row][0] = _mm256_fmadd_ps(input, low, sums[row][0]);
+        sums[row][1] = _mm256_fmadd_ps(input, high, sums[row][1]);
+    }
+}
 
 PINF_INLINE void multiply_float_rows(const pinf_dense_tile *tile, int rows, int bits) {
     __m256 sums[FLOAT_ROWS][2];
     UNROLLED for (int row = 0; row < rows; row++) {
-        sums[row][0] = _mm256_loadu_ps(tile->bias);
-        sums[row][1] = _mm256_loadu_ps(tile->bias + 8);
+        load_lanes(tile->bias, sums[row]);
     }
-    const uint8_t *next = tile->weights;
-    for (size_t k = 0; k < tile->depth; k++, next += 2 * bits) {
-        if (rows < FLOAT_ROWS) {
-            pinf_prefetch(next, PREFETCH_BYTES);
-        }
-        const __m256i first = load(next);
-        const __m256 low = _mm256_castsi256_ps(bits == 16 ? _mm256_slli_epi32(first, 16) : first);
-        const __m256 high = _mm256_castsi256_ps(
-            bits == 16 ? _mm256_and_si256(first, _mm256_set1_epi32(~0xFFFF)) : load(next + VECTOR));
-        UNROLLED for (int row = 0; row < rows; row++) {
-            const __m256 input = _mm256_set1_ps(((const float *)tile->inputs[row])[k]);
-            sums[row][0] = _mm256_fmadd_ps(input, low, sums[row][0]);
-            sums[row][1] = _mm256_fmadd_ps(input, high, sums[row][1]);
-        }
+    for (size_t k = 0; k < tile->depth; k++) {
+        add_depth(tile->weights, tile->inputs, k, rows, bits, sums);
     }
     UNROLLED for (int row = 0; row < rows; row++) {
-        _mm256_storeu_ps(tile->outputs[row], sums[row][0]);
-        _mm256_storeu_ps(tile->outputs[row] + 8, sums[row][1]);
+        store_lanes(tile->outputs[row], sums[row]);
+    }
+}
+
+PINF_INLINE void multiply_float_panels(const pinf_dense_tile *tile, int bits) {
+    __m256 sums[PINF_DENSE_STREAMS][2];
+    for (size_t i = 0; i < tile->panels; i++) {
+        load_lanes(tile->bias + i * tile->bias_apart, sums[i]);
+    }
+    for (uint32_t first = 0; first < tile->depth; first += TURN_DEPTH) {
+        const size_t end = pinf_min(first + TURN_DEPTH, tile->depth);
+        for (size_t i = 0; i < tile->panels; i++) {
+            const uint8_t *weights = tile->weights + i * tile->weights_apart;
+            __m256 held[1][2] = {{sums[i][0], sums[i][1]}};
+            for (size_t k = first; k < end; k++) {
+                pinf_prefetch(weights, k * 2 * bits + PREFETCH_BYTES);
+                add_depth(weights, tile->inputs, k, 1, bits, held);
+            }
+            sums[i][0] = held[0][0];
+            sums[i][1] = held[0][1];
+        }
+    }
+    for (size_t i = 0; i < tile->panels; i++) {
+        store_lanes(tile->outputs[i], sums[i]);
     }
 }
 
 PINF_INLINE void multiply_float_tile(const pinf_dense_tile *tile, int bits) {
     if (tile->rows == 1) {
-        multiply_float_rows(tile, 1, bits);
+        multiply_float_panels(tile, bits);
     } else if (tile->rows <= FLOAT_ROWS / 2) {
         multiply_float_rows(tile, FLOAT_ROWS / 2, bits);
     } else {
@@ -95,5 +119,7 @@ PINF_NOINLINE void multiply_floats(const pinf_dense_tile *tile) {
 }
 
 int pinf_dense_f32_6x16_avx2(const pinf_call *call, const pinf_window *window) {
-    return pinf_each_dense_tile(call, window, FLOAT_ROWS, NULL, multiply_floats);
+    return pinf_is_vector(window)
+               ? pinf_each_dense_vector(call, window, multiply_floats)
+               : pinf_each_dense_tile(call, window, FLOAT_ROWS, NULL, multiply_floats);
 }

@@ -7,19 +7,30 @@
  * add up in 16 bits for as many quads as provably fit, which for 4 bits is the whole block:
  * 16 * 15 * 127 < 2^15. Weights of 8 bits are two planes of 4 bits.
  *
- * One row waits for memory, so it unpacks in registers and prefetches. More rows share a panel
- * that is unpacked into scratch. Their tile is 4 rows by 16 channels: 8 integer accumulators, 2
- * weight vectors and a broadcast. The float sums, touched once a block, may live on the stack. */
+ * One row waits for memory, so it unpacks in registers and reads several panels in turn. More rows
+ * share a panel that is unpacked into scratch. Their tile is 4 rows by 16 channels: 8 integer
+ * accumulators, 2 weight vectors and a broadcast. The float sums, touched once a block, may live on
+ * the stack. */
 #include <immintrin.h>
 
 #include "../dense.h"
 
 #define UNROLLED _Pragma("GCC unroll 16")
 
-enum { TILE_ROWS = 4, VECTOR = 32, FLOAT_SCALES_BYTES = 64, PREFETCH_BYTES = 2048 };
+enum { TILE_ROWS = 4, VECTOR = 32, FLOAT_SCALES_BYTES = 64, PREFETCH_BYTES = 384 };
 
 PINF_INLINE __m256i load(const uint8_t *bytes) {
     return _mm256_loadu_si256((const void *)bytes);
+}
+
+PINF_INLINE void load_lanes(const float *lanes, __m256 *halves) {
+    halves[0] = _mm256_loadu_ps(lanes);
+    halves[1] = _mm256_loadu_ps(lanes + 8);
+}
+
+PINF_INLINE void store_lanes(float *lanes, const __m256 *halves) {
+    _mm256_storeu_ps(lanes, halves[0]);
+    _mm256_storeu_ps(lanes + 8, halves[1]);
 }
 
 /* In assembly, or the compiler would keep a block's broadcasts for its second plane, on the stack.
@@ -120,51 +131,60 @@ PINF_INLINE void add_block(const pinf_block *const *inputs, size_t block, int ro
     }
 }
 
-/* Steps over a group's scales, if one starts here. `left` counts the group's blocks down. */
-PINF_INLINE const uint8_t *enter_block(const pinf_dense_tile *tile, const uint8_t *next,
-                                       uint32_t *left, __m256 *scales) {
-    if (*left == 0) {
-        scales[0] = _mm256_cvtph_ps(_mm_loadu_si128((const void *)next));
-        scales[1] = _mm256_cvtph_ps(_mm_loadu_si128((const void *)(next + 16)));
-        next += PINF_SCALES_BYTES;
-        *left = tile->group_blocks;
-    }
-    --*left;
-    return next;
+/* Where a block and its scales lie in a panel. `left` counts the group's blocks down. */
+typedef struct {
+    const uint8_t *scales, *block;
+    uint32_t left;
+} cursor;
+
+PINF_INLINE cursor enter_group(const pinf_dense_tile *tile, const uint8_t *group) {
+    return (cursor){group, group + PINF_SCALES_BYTES, tile->group_blocks};
 }
 
-PINF_INLINE void multiply_packed(const pinf_dense_tile *tile, uint32_t row, int bits) {
-    const pinf_block *inputs = tile->inputs[row];
-    const uint8_t *next = tile->weights;
-    __m256 sums[1][2] = {{_mm256_loadu_ps(tile->bias), _mm256_loadu_ps(tile->bias + 8)}};
-    __m256 scales[2] = {_mm256_setzero_ps(), _mm256_setzero_ps()};
-    for (uint32_t block = 0, left = 0; block < tile->blocks; block++) {
-        UNROLLED for (int line = 0; line <= bits; line++) {
-            pinf_prefetch(next, PREFETCH_BYTES + line * PINF_DENSE_LINE);
-        }
-        next = enter_block(tile, next, &left, scales);
-        add_block(&inputs, block, 1, bits, next, false, scales, sums);
-        next += pinf_block_bytes(bits);
+PINF_INLINE cursor advance(const pinf_dense_tile *tile, cursor at, int bits) {
+    const uint8_t *next = at.block + pinf_block_bytes(bits);
+    return at.left > 1 ? (cursor){at.scales, next, at.left - 1} : enter_group(tile, next);
+}
+
+PINF_INLINE __m256 load_scales(const uint8_t *scales, int half) {
+    return _mm256_cvtph_ps(_mm_loadu_si128((const void *)(scales + 16 * half)));
+}
+
+/* One row times the tile's panels, into `outputs`. */
+PINF_INLINE void multiply_packed(const pinf_dense_tile *tile, const pinf_block *inputs,
+                                 float *const *outputs, int bits) {
+    __m256 sums[PINF_DENSE_STREAMS][2];
+    for (size_t i = 0; i < tile->panels; i++) {
+        load_lanes(tile->bias + i * tile->bias_apart, sums[i]);
     }
-    _mm256_storeu_ps(tile->outputs[row], sums[0][0]);
-    _mm256_storeu_ps(tile->outputs[row] + 8, sums[0][1]);
+    cursor at = enter_group(tile, tile->weights);
+    for (size_t block = 0; block < tile->blocks; block++, at = advance(tile, at, bits)) {
+        for (size_t i = 0, apart = 0; i < tile->panels; i++, apart += tile->weights_apart) {
+            UNROLLED for (int line = 0; line <= bits; line++) {
+                pinf_prefetch(at.block + apart, PREFETCH_BYTES + line * PINF_DENSE_LINE);
+            }
+            const __m256 scales[2] = {load_scales(at.scales + apart, 0),
+                                      load_scales(at.scales + apart, 1)};
+            add_block(&inputs, block, 1, bits, at.block + apart, false, scales, &sums[i]);
+        }
+    }
+    for (size_t i = 0; i < tile->panels; i++) {
+        store_lanes(outputs[i], sums[i]);
+    }
 }
 
 PINF_INLINE void unpack_panel(const pinf_dense_tile *tile, int bits) {
-    const uint8_t *next = tile->weights;
+    cursor at = enter_group(tile, tile->weights);
     uint8_t *to = tile->scratch;
-    __m256 scales[2] = {_mm256_setzero_ps(), _mm256_setzero_ps()};
-    for (uint32_t block = 0, left = 0; block < tile->blocks; block++) {
-        next = enter_block(tile, next, &left, scales);
+    for (size_t block = 0; block < tile->blocks; block++, at = advance(tile, at, bits)) {
         UNROLLED for (int half = 0; half < 2; half++) {
-            _mm256_storeu_ps((void *)(to + half * VECTOR), scales[half]);
+            _mm256_storeu_ps((void *)(to + half * VECTOR), load_scales(at.scales, half));
             UNROLLED for (int step = 0; step < count_steps(bits); step++) {
                 uint8_t *quad = to + FLOAT_SCALES_BYTES + step * PINF_QUAD_BYTES;
                 _mm256_storeu_si256((void *)(quad + half * VECTOR),
-                                    unpack(next + half * VECTOR, bits, step));
+                                    unpack(at.block + half * VECTOR, bits, step));
             }
         }
-        next += pinf_block_bytes(bits);
         to += unpacked_bytes(bits);
     }
 }
@@ -174,8 +194,7 @@ PINF_INLINE void multiply_unpacked(const pinf_dense_tile *tile, int bits) {
     __m256 sums[TILE_ROWS][2];
     UNROLLED for (int row = 0; row < TILE_ROWS; row++) {
         inputs[row] = tile->inputs[row];
-        sums[row][0] = _mm256_loadu_ps(tile->bias);
-        sums[row][1] = _mm256_loadu_ps(tile->bias + 8);
+        load_lanes(tile->bias, sums[row]);
     }
     const uint8_t *next = tile->scratch;
     for (size_t block = 0; block < tile->blocks; block++, next += unpacked_bytes(bits)) {
@@ -184,8 +203,7 @@ PINF_INLINE void multiply_unpacked(const pinf_dense_tile *tile, int bits) {
         add_block(inputs, block, TILE_ROWS, bits, next + FLOAT_SCALES_BYTES, true, scales, sums);
     }
     UNROLLED for (int row = 0; row < TILE_ROWS; row++) {
-        _mm256_storeu_ps(tile->outputs[row], sums[row][0]);
-        _mm256_storeu_ps(tile->outputs[row] + 8, sums[row][1]);
+        store_lanes(tile->outputs[row], sums[row]);
     }
 }
 
@@ -195,7 +213,7 @@ PINF_INLINE void multiply_tile(const pinf_dense_tile *tile, int bits) {
         return;
     }
     for (uint32_t row = 0; row < tile->rows; row++) {
-        multiply_packed(tile, row, bits);
+        multiply_packed(tile, tile->inputs[row], &tile->outputs[row], bits);
     }
 }
 
@@ -214,6 +232,9 @@ PINF_NOINLINE void multiply(const pinf_dense_tile *tile) {
 }
 
 static int multiply_window(const pinf_call *call, const pinf_window *window) {
+    if (pinf_is_vector(window)) {
+        return pinf_each_dense_vector(call, window, multiply);
+    }
     const uint32_t blocks = pinf_count_blocks(((const pinf_matrix_layout *)call->params)->depth);
     const bool has_room = call->op->scratch_bytes >= blocks * unpacked_bytes(call->op->weight_bits);
     return pinf_each_dense_tile(call, window, TILE_ROWS, has_room ? prepare : NULL, multiply);
