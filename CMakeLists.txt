@@ -4,7 +4,7 @@ project(picoinfer VERSION 0.1.0 LANGUAGES C)
 option(PICOINFER_WERROR "Treat warnings as errors" OFF)
 option(PICOINFER_TUNED "Build the tuned kernels of this architecture" ON)
 string(COMPARE NOTEQUAL "${CMAKE_SYSTEM_NAME}" Generic has_os)
-option(PICOINFER_ADAPTERS "Build the thread pool and the file reader, which need an OS" ${has_os})
+option(PICOINFER_ADAPTERS "Build what needs an OS: threads, files and the Hexagon NPU" ${has_os})
 string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" is_top_level)
 option(PICOINFER_INSTALL "Add the SDK's install rules" ${is_top_level})
 

@@ -17,9 +17,10 @@ install(FILES
 
 file(RELATIVE_PATH headers_from_libraries
   ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
-set(thread_flag "")
-if(thread_library)
-  set(thread_flag -pthread)
+set(system_flags "")
+if(system_libraries)
+  list(TRANSFORM CMAKE_DL_LIBS PREPEND -l OUTPUT_VARIABLE loader_flag)
+  set(system_flags "-pthread ${loader_flag}")
 endif()
 configure_file(cmake/picoinfer.pc.in picoinfer.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/picoinfer.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)

@@ -3,7 +3,7 @@
 include(GNUInstallDirs)
 
 add_library(picoinfer_static STATIC $<TARGET_OBJECTS:picoinfer_objects>)
-target_link_libraries(picoinfer_static PRIVATE ${thread_library})
+target_link_libraries(picoinfer_static PRIVATE ${system_libraries})
 set(kinds static)
 
 get_property(has_shared GLOBAL PROPERTY TARGET_SUPPORTS_SHARED_LIBS)

@@ -11,7 +11,8 @@ LIBRARY = "libpicoinfer_jni.so"
 MIN_SDK = 24
 
 _SYSROOT = Path(__file__).parent / "sysroot"
-_HEADERS = ("errno", "fcntl", "pthread", "sched", "stdio", "stdlib", "string", "unistd")
+_STUBS = ("libc", "libdl")
+_HEADERS = ("dlfcn", "errno", "fcntl", "pthread", "sched", "stdio", "stdlib", "string", "unistd")
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,8 @@ def build_library(abi: Abi, work: Path) -> Path:
     """Gives the stripped library. The one with symbols stays beside it, in cmake/."""
     folder = work / abi.name
     _write_headers(folder / "include")
-    _build_stub_libc(abi, folder)
+    for name in _STUBS:
+        _build_stub(abi, folder, name)
     cache = {"CCACHE_DIR": str(work / "ccache"), "CCACHE_BASEDIR": str(ROOT)}
     settings = [f"-D{name}={value}" for name, value in _settings(abi, folder).items()]
     source = ANDROID / "library/src/main/cpp"
@@ -63,7 +65,7 @@ def _settings(abi: Abi, folder: Path) -> dict[str, object]:
         "CMAKE_C_COMPILER_LAUNCHER": shutil.which("ccache") or "",
         "CMAKE_C_FLAGS": " ".join(flags),
         "CMAKE_C_STANDARD_LIBRARIES": " ".join(f'"{path}"' for path in libraries),
-        "CMAKE_SHARED_LINKER_FLAGS": "-fuse-ld=lld -nostdlib -Wl,--build-id=sha1",
+        "CMAKE_SHARED_LINKER_FLAGS": f'-fuse-ld=lld -nostdlib -Wl,--build-id=sha1 -L"{folder}"',
         "PICOINFER_WERROR": "ON",
     }
 
@@ -77,11 +79,11 @@ def _write_headers(folder: Path) -> None:
             path.write_text(text)
 
 
-def _build_stub_libc(abi: Abi, folder: Path) -> None:
+def _build_stub(abi: Abi, folder: Path, name: str) -> None:
     """Linking against empty functions makes any other import an error here, not on a phone."""
-    lines = (_SYSROOT / "libc.txt").read_text().splitlines()
-    source = folder / "libc.c"
+    lines = (_SYSROOT / f"{name}.txt").read_text().splitlines()
+    source = folder / f"{name}.c"
     source.write_text("".join(f"void {line}(void) {{}}\n" for line in lines if line[0] != "#"))
     compiler = ("clang-19", f"--target={abi.triple}{MIN_SDK}", *abi.flags, "-fno-builtin", "-w")
-    linking = ("-fuse-ld=lld", "-nostdlib", "-shared", "-Wl,-soname,libc.so")
-    run(*compiler, *linking, source, "-o", folder / "libc.so")
+    linking = ("-fuse-ld=lld", "-nostdlib", "-shared", f"-Wl,-soname,{name}.so")
+    run(*compiler, *linking, source, "-o", folder / f"{name}.so")

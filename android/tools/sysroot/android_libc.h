@@ -1,5 +1,5 @@
 /* The part of Android's libc that the library uses, for building without the NDK. The build makes
- * each standard header an #include of this one. libc.txt lists the functions to link with. */
+ * each standard header an #include of this one. The .txt files list what to link with. */
 #ifndef ANDROID_LIBC_H
 #define ANDROID_LIBC_H
 
@@ -19,6 +19,18 @@ void *memcpy(void *to, const void *from, size_t bytes);
 void *memmove(void *to, const void *from, size_t bytes);
 void *memset(void *to, int value, size_t bytes);
 size_t strlen(const char *text);
+
+int setenv(const char *name, const char *value, int overwrite);
+
+#ifdef __LP64__
+#define RTLD_NOW 2
+#else
+#define RTLD_NOW 0
+#endif
+
+void *dlopen(const char *path, int flags);
+void *dlsym(void *library, const char *name);
+char *dlerror(void);
 
 #define O_RDONLY 0
 #define O_CLOEXEC 02000000
