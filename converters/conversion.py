@@ -20,6 +20,8 @@ from .annotations import Annotations
 from .budget import SMALLEST, Budget, plan_bundle, plan_memory
 from .importers import import_model
 from .importers.options import ImportOptions, ShapeRule
+from .language.options import LanguageOptions, refuse_flags
+from .language.source import is_language_model, require_extra
 from .passes import optimize
 from .planner.plan import Plan
 from .planner.verifier import verify_plan
@@ -74,12 +76,16 @@ def convert(
     resize: str | None = None,
     bgr: bool = False,
     sample_rate: int | None = None,
+    context: int | None = None,
+    chunk: int | None = None,
+    kv_cache: str | None = None,
     progress: Progress = silent,
 ) -> Conversion:
-    """Convert a TFLite or ONNX model. The keywords are the flags of `picoinfer convert`.
+    """Convert a TFLite or ONNX file, or a language model's folder or name on the Hugging Face hub.
 
-    `calibration` is a path, an array of samples, a mapping of input names to such arrays, or an
-    iterable of samples. `progress` is called with a step's name, its count so far and its total.
+    The keywords are the flags of `picoinfer convert`. `calibration` is a path, an array of samples,
+    a mapping of input names to such arrays, or an iterable of samples; for a language model, the
+    path of a text. `progress` is called with a step's name, its count so far and its total.
     """
     path = Path(model)
     chip = find_target(target)
@@ -89,6 +95,16 @@ def convert(
         stream_input,
         _storage(stream_weights, chip, storage, read_latency, read_bandwidth, read_alignment),
     )
+    if is_language_model(model):
+        reason = "does not apply to a language model"
+        refuse_flags(reason, stream_input=stream_input, shape=shape, io_layout=io_layout, io=io)
+        refuse_flags(reason, mean=mean, std=std, resize=resize, bgr=bgr, sample_rate=sample_rate)
+        refuse_flags(reason, custom_ops=custom_ops, min_snr=min_snr)
+        options = LanguageOptions.of(quantize, calibration, flash, context, chunk, kv_cache)
+        return _convert_language_model(model, options, chip, budget, progress)
+    if path.is_file():
+        reason = "is only for a language model from Hugging Face"
+        refuse_flags(reason, context=context, chunk=chunk, kv_cache=kv_cache)
     shapes = {name: tuple(dimensions) for name, dimensions in (shape or {}).items()}
     preprocessing = preprocessing_of(mean, std, resize, bgr, sample_rate)
     quantizing = Quantizing.of(quantize, calibration, flash, min_snr, io, preprocessing)
@@ -104,6 +120,30 @@ def convert(
     except GraphError as error:
         raise ConversionError(f"{path.name} cannot be converted: {error}.") from None
     quantizing.check_size(path.name, conversion.size)
+    return conversion
+
+
+def _convert_language_model(
+    model: str | os.PathLike[str],
+    options: LanguageOptions,
+    target: Target,
+    budget: Budget,
+    progress: Progress,
+) -> Conversion:
+    name = Path(os.path.abspath(model)).name
+    require_extra(os.fspath(model))
+    from .language.pipeline import Compilers, import_language_model
+
+    compilers = Compilers(
+        size=lambda bundle: compile_bundle(bundle, target, budget, name).size,
+        host=lambda bundle: compile_bundle(bundle, find_target("cpu"), Budget(), name).data,
+    )
+    try:
+        bundle = import_language_model(model, name, options, compilers, progress)
+        conversion = compile_bundle(bundle, target, budget, name)
+    except GraphError as error:
+        raise ConversionError(f"{name} cannot be converted: {error}.") from None
+    options.check_size(name, conversion.size)
     return conversion
 
 

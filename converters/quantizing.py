@@ -55,7 +55,7 @@ class Quantizing:
     ) -> Quantizing:
         mode: Mode | None
         if quantize is not None:
-            mode = Mode(_choice("--quantize", quantize, list(Mode)))
+            mode = Mode(choice("--quantize", quantize, list(Mode)))
         elif min_snr is not None or (calibration is not None and flash is not None):
             mode = Mode.MIXED
         else:
@@ -65,7 +65,7 @@ class Quantizing:
         if min_snr is not None and not (isinstance(min_snr, Real) and abs(min_snr) < _LARGEST_SNR):
             raise ConversionError(f"--min-snr is {min_snr!r}. Give decibels, such as 25.")
         most_bytes = None if flash is None else parse_size(flash, "--flash")
-        edges = None if io is None else np.dtype(_choice("--io", io, ["int8", "uint8"]))
+        edges = None if io is None else np.dtype(choice("--io", io, ["int8", "uint8"]))
         return cls(mode, calibration, most_bytes, min_snr, edges, preprocessing)
 
     def apply(
@@ -158,7 +158,7 @@ def preprocessing_of(
         if numbers is not None:
             chosen[name] = _numbers(f"--{name}", numbers)
     if resize is not None:
-        chosen["resize"] = _choice("--resize", resize, list(Resize))
+        chosen["resize"] = choice("--resize", resize, list(Resize))
     if sample_rate is not None:
         chosen["sample_rate"] = sample_rate
     try:
@@ -187,7 +187,7 @@ def _noted(graph: Graph, *notes: str) -> Graph:
     return replace(graph, notes=(*graph.notes, *notes))
 
 
-def _choice(flag: str, value: object, choices: Sequence[str]) -> str:
+def choice(flag: str, value: object, choices: Sequence[str]) -> str:
     if (text := str(value).strip().lower()) not in choices:
         raise ConversionError(f"{flag} is {value!r}, but must be one of {', '.join(choices)}.")
     return text

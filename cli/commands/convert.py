@@ -1,4 +1,4 @@
-"""Convert a TFLite or ONNX model to a .pinf file."""
+"""Convert a TFLite, ONNX or Hugging Face model to a .pinf file."""
 
 from __future__ import annotations
 
@@ -14,7 +14,12 @@ _NOT_KEYWORDS = ("model", "output", "json", "execute")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", type=Path, metavar="MODEL", help="told apart by its content")
+    parser.add_argument(
+        "model",
+        type=Path,
+        metavar="MODEL",
+        help="a file, told apart by its content; or a language model's folder or name on the hub",
+    )
     parser.add_argument(
         "-o", "--output", type=arguments.output_file, required=True, metavar="M.pinf"
     )
@@ -28,6 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     _add_memory(parser)
     _add_storage(parser)
     _add_quantization(parser)
+    _add_language(parser)
     _add_inputs(parser)
     arguments.add_preprocessing(parser)
 
@@ -112,7 +118,8 @@ def _add_quantization(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--calibration",
         metavar="PATH",
-        help="about 100 typical inputs: a .npy, an .npz, or a folder of pictures or WAV files",
+        help="about 100 typical inputs: a .npy, an .npz, or a folder of pictures or WAV files; "
+        "for a language model, a text file, or 'none' to round plainly",
     )
     group.add_argument("--flash", metavar="SIZE", help="the largest that the file may be")
     group.add_argument(
@@ -123,6 +130,22 @@ def _add_quantization(parser: argparse.ArgumentParser) -> None:
         choices=("int8", "uint8"),
         type=str.lower,
         help="take and give quantized values of this type, whatever the source model does",
+    )
+
+
+def _add_language(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("language models")
+    group.add_argument(
+        "--context", type=int, metavar="N", help="the most tokens in a text (default: 2048)"
+    )
+    group.add_argument(
+        "--chunk", type=int, metavar="N", help="a prompt's tokens that run at once (default: 64)"
+    )
+    group.add_argument(
+        "--kv-cache",
+        choices=("float32", "int16", "mixed", "int8"),
+        type=str.lower,
+        help="mixed has int16 keys and int8 values (default: mixed with --quantize, else float32)",
     )
 
 

@@ -58,7 +58,9 @@ def _read_head(path: Path) -> bytes:
         if path.is_dir():
             if (path / "saved_model.pb").exists():
                 raise ConversionError(f"{path} is a TensorFlow SavedModel. {_TO_TFLITE}")
-            raise ConversionError(f"{path} is a folder. {_GIVE_A_MODEL}")
+            raise ConversionError(
+                f"{path} is a folder without a language model's config.json. {_GIVE_A_MODEL}"
+            )
         if path.exists() and not path.is_file():
             raise ConversionError(f"{path} is a pipe or a device. Save the model to a file.")
         with path.open("rb") as stream:
@@ -91,7 +93,10 @@ def _describe(path: Path, head: bytes) -> str:
     if head[257:262] == b"ustar":
         return f"is a tar archive. {_UNPACK}"
     if head[8:10] == b'{"' and head[5:8] == bytes(3):
-        return f"is a safetensors file, which holds weights but no graph. {_TO_ONNX}"
+        return (
+            "is a safetensors file, which holds weights but no graph. For a language model, give "
+            f"the folder that holds it and its config.json. For another model: {_TO_ONNX}"
+        )
     if _is_saved_model(head) or (head.startswith(b"\n") and b"Placeholder" in head):
         return f"is a TensorFlow graph. {_TO_TFLITE}"
     return _describe_text(head)

@@ -1,0 +1,1 @@
+"""Converting a language model. `source` and `options` load without the `llm` extra."""

@@ -1,0 +1,43 @@
+"""Prompts that lead a model to write varied text, on which it is then calibrated."""
+
+REQUESTS = (
+    "Write a Python function that merges two sorted lists, and explain it.",
+    "My sister and I have fallen out over money. What should I say to her?",
+    "A train covers 210 km in 2.5 hours. How long does it need for 357 km? Show each step.",
+    "Explain how vaccines work.",
+    "Write a short story about a lighthouse keeper.",
+    "Plan three days in Lisbon on a small budget.",
+    "Write a JavaScript class for a shopping cart.",
+    "Draft an email that asks my landlord to repair the heating.",
+    "What caused the fall of the Roman Republic?",
+    "Give me a recipe for lentil soup.",
+    "Compare SQL and document databases in a table.",
+    "Translate into French and German: The museum is closed on Mondays.",
+)
+
+DOCUMENTS = (
+    "The river rises in the mountains of",
+    "import os\nimport sys\n\n\nclass",
+    "LONDON, March 4 - The government said on Tuesday that",
+    "She had not been back to the house since",
+    "#include <stdio.h>\n#include <stdlib.h>\n\nstatic int",
+    "Abstract. We study the",
+    "He was born in 1871 in",
+    "Theorem 2. Let $f$ be",
+    "The album was released in",
+    "# Installation\n\n",
+    "In the second half of the season, the team",
+    '{\n  "name": "',
+    "During the war, the ship",
+    "I bought this last month and",
+    "La ciudad es conocida por",
+    "public class",
+    "Patients with chronic",
+    "The court held that",
+    "The film follows",
+    "中国的历史",
+    "Revenue for the third quarter",
+    "The species is found in",
+    "export function",
+    "Q: Why does",
+)
