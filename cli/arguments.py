@@ -56,13 +56,28 @@ def add_engine(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--direct-io", action="store_true", help="read streamed weights past the file cache"
     )
+    add_npu_mode(parser)
+
+
+def add_npu_mode(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--npu",
+        choices=("require", "prefer", "off"),
+        default="prefer",
+        help="where the NPU cannot run a partition: fail, or warn and use the CPU (the default); "
+        "off never tries it",
+    )
 
 
 def open_model(options: argparse.Namespace) -> Model:
     from ..runtime import Model
 
     return Model(
-        options.model, options.threads, kernels=options.kernels, direct_io=options.direct_io
+        options.model,
+        options.threads,
+        kernels=options.kernels,
+        direct_io=options.direct_io,
+        npu=options.npu,
     )
 
 

@@ -22,6 +22,9 @@ from .importers import import_model
 from .importers.options import ImportOptions, ShapeRule
 from .language.options import LanguageOptions, refuse_flags
 from .language.source import is_language_model, require_extra
+from .npu import Backend
+from .npu.offload import Hybrid, offload
+from .npu.options import NpuOptions
 from .passes import optimize
 from .planner.plan import Plan
 from .planner.verifier import verify_plan
@@ -71,6 +74,11 @@ def convert(
     flash: int | str | None = None,
     min_snr: float | None = None,
     io: str | None = None,
+    npu: str | Backend | None = None,
+    npu_policy: str | None = None,
+    npu_profile: str | os.PathLike[str] | None = None,
+    cpu_ops: str | Sequence[str] | None = None,
+    no_cpu_fallback: bool = False,
     mean: Numbers | None = None,
     std: Numbers | None = None,
     resize: str | None = None,
@@ -100,6 +108,8 @@ def convert(
         refuse_flags(reason, stream_input=stream_input, shape=shape, io_layout=io_layout, io=io)
         refuse_flags(reason, mean=mean, std=std, resize=resize, bgr=bgr, sample_rate=sample_rate)
         refuse_flags(reason, custom_ops=custom_ops, min_snr=min_snr)
+        refuse_flags(reason, npu=npu, npu_policy=npu_policy, npu_profile=npu_profile)
+        refuse_flags(reason, cpu_ops=cpu_ops, no_cpu_fallback=no_cpu_fallback)
         options = LanguageOptions.of(quantize, calibration, flash, context, chunk, kv_cache)
         return _convert_language_model(model, options, chip, budget, progress)
     if path.is_file():
@@ -108,6 +118,7 @@ def convert(
     shapes = {name: tuple(dimensions) for name, dimensions in (shape or {}).items()}
     preprocessing = preprocessing_of(mean, std, resize, bgr, sample_rate)
     quantizing = Quantizing.of(quantize, calibration, flash, min_snr, io, preprocessing)
+    offloading = NpuOptions.of(npu, npu_policy, cpu_ops, npu_profile, no_cpu_fallback, chip, budget)
 
     def file_bytes(graph: Graph, annotations: Annotations) -> int:
         return compile_graph(graph, chip, budget, path.name, annotations).size
@@ -116,7 +127,11 @@ def convert(
         graph = import_model(path, ImportOptions(shapes=shapes, custom_ops=custom_ops or {}))
         graph = optimize(graph, io_layout=io_layout)
         graph, annotations = quantizing.apply(graph, path.name, file_bytes, progress)
-        conversion = compile_graph(graph, chip, budget, path.name, annotations)
+        if offloading:
+            hybrid = offload(graph, chip, budget, offloading, path.name, progress)
+            conversion = compile_hybrid(hybrid, annotations)
+        else:
+            conversion = compile_graph(graph, chip, budget, path.name, annotations)
     except GraphError as error:
         raise ConversionError(f"{path.name} cannot be converted: {error}.") from None
     quantizing.check_size(path.name, conversion.size)
@@ -160,6 +175,14 @@ def compile_graph(
     return Conversion(
         write_file(plan, target, _report(plan, target, annotations or Annotations())), graph.notes
     )
+
+
+def compile_hybrid(hybrid: Hybrid, annotations: Annotations | None = None) -> Conversion:
+    """Verify and write a plan with NPU partitions."""
+    verify_plan(hybrid.plan)
+    report = _report(hybrid.plan, hybrid.target, annotations or Annotations())
+    report = replace(report, extras=(report.extras or {}) | hybrid.report.extras())
+    return Conversion(write_file(hybrid.plan, hybrid.target, report), hybrid.notes)
 
 
 def compile_bundle(

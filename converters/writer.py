@@ -27,6 +27,7 @@ from ..runtime.schema.container import (
 from ..runtime.schema.record import Record, round_up
 from .lowering.call import Operand
 from .lowering.entries import same_bytes
+from .lowering.npu import count_partitions
 from .lowering.program import Port
 from .planner.plan import Plan, PlannedCall, PlannedRead
 
@@ -121,6 +122,7 @@ class _Writer:
             read_alignment=plan.read_alignment,
             resident_reads=len(plan.resident),
             context=plan.context,
+            partitions=count_partitions(plan.program.calls),
             cache_bytes=plan.cache_bytes,
             inputs=_table(metadata, container.Port, inputs),
             outputs=_table(metadata, container.Port, outputs),
@@ -183,6 +185,8 @@ class _Writer:
 
     def _features(self) -> Feature:
         features = Feature.FAST_RAM if self._plan.fast_bytes else Feature(0)
+        if count_partitions(self._plan.program.calls):
+            features |= Feature.NPU
         if self._plan.entries:
             features |= Feature.ENTRIES
         if any(port.streamed_rows for port in self._plan.program.inputs):

@@ -2,9 +2,18 @@
 
 from .custom import CustomCall
 from .entries import EntryInfo
-from .errors import ConversionError, InputError, ModelFileError, PicoinferError, RunError
+from .errors import (
+    ConversionError,
+    InputError,
+    ModelFileError,
+    NpuError,
+    NpuFallbackWarning,
+    PicoinferError,
+    RunError,
+)
 from .interpreter import Interpreter
 from .model import Model
+from .placement import Placement
 from .reply import Reply
 from .tensors import TensorInfo
 from .text_model import TextModel
@@ -17,7 +26,10 @@ __all__ = [
     "Interpreter",
     "Model",
     "ModelFileError",
+    "NpuError",
+    "NpuFallbackWarning",
     "PicoinferError",
+    "Placement",
     "Reply",
     "RunError",
     "TensorInfo",

@@ -8,6 +8,7 @@ from itertools import islice
 from typing import Literal
 
 from .model_file import ModelFile
+from .placement import NpuReport, npu_mac_share
 from .schema.container import Header, Operator, Read, Region, Stage, View
 from .schema.operations import all_operations
 from .tables import Tables
@@ -31,6 +32,8 @@ class OperatorInfo:
     weight_bytes: int
     rows_per_step: int
     estimated_cycles: int
+    # It runs only where the NPU does not run this partition.
+    fallback_of: int | None = None
 
 
 @dataclass(frozen=True)
@@ -89,6 +92,8 @@ class Description:
     entries: dict[str, int] = field(default_factory=dict)
     context: int = 0
     attachment_bytes: dict[str, int] = field(default_factory=dict)
+    # For a model that was converted with --npu.
+    npu: NpuReport | None = None
 
 
 def describe_entry(file: ModelFile, number: int, kernels: Sequence[str]) -> Description:
@@ -114,9 +119,12 @@ def describe(
     stage_of = [
         index for index, stage in enumerate(tables.stages) for _ in range(stage.operator_count)
     ]
+    npu, fallbacks = NpuReport.stored(report), tables.fallbacks()
     operators = tuple(
-        _operator(tables, index, stage, kernels[index]) for index, stage in enumerate(stage_of)
+        replace(_operator(tables, index, stage, kernels[index]), fallback_of=fallbacks.get(index))
+        for index, stage in enumerate(stage_of)
     )
+    planned = [item for item in operators if item.fallback_of is None]
     buffers = tuple(_Lifetimes(tables, inputs, outputs).buffers())
     repeated = tables.reads[header.resident_reads :]
     return Description(
@@ -129,16 +137,17 @@ def describe(
         file_bytes=header.metadata_bytes + header.weights_bytes,
         weight_bytes=header.weights_bytes + header.constants.count,
         macs=report.macs,
-        macs_executed=report.macs + sum(item.macs_executed - item.macs for item in operators),
+        macs_executed=report.macs + sum(item.macs_executed - item.macs for item in planned),
         flash_read_bytes=sum(read.bytes for read in repeated),
         flash_reads=len(repeated),
-        npu_mac_share=0.0,
+        npu_mac_share=npu_mac_share(npu.operators) if npu else 0.0,
         stream_input=any(port.view.region == Region.CALLBACK for port in tables.inputs),
-        estimated_cycles=report.waiting_cycles + sum(item.estimated_cycles for item in operators),
+        estimated_cycles=report.waiting_cycles + sum(item.estimated_cycles for item in planned),
         stages=tuple(_stages(tables, buffers)),
         operators=operators,
         buffers=buffers,
         curve=tuple(CurvePoint(*point) for point in report.curve),
+        npu=npu,
     )
 
 

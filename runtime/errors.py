@@ -19,3 +19,11 @@ class InputError(PicoinferError):
 
 class RunError(PicoinferError):
     """An inference could not finish."""
+
+
+class NpuError(RunError):
+    """The NPU cannot run a partition, and the CPU may not stand in."""
+
+
+class NpuFallbackWarning(RuntimeWarning):
+    """The CPU stands in for the NPU. The message says why."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import os
+import weakref
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -16,6 +17,7 @@ from .entries import first_tokens
 from .errors import InputError, ModelFileError, RunError
 from .library import aligned_bytes, core, explain, ffi, text
 from .model_file import ModelFile
+from .npu import Npu, NpuMode
 from .tensors import Array, TensorInfo
 
 
@@ -27,6 +29,8 @@ class Instance:
         portable: bool,
         custom_ops: Mapping[str, CustomKernel],
         direct_io: bool = False,
+        npu: NpuMode = "prefer",
+        npu_backend: Any = None,
     ) -> None:
         if not isinstance(threads, int | np.integer) or not 1 <= threads <= core.PINF_MAX_THREADS:
             raise InputError(
@@ -48,6 +52,7 @@ class Instance:
         frames = self._serve_rows()
         if custom_ops:
             config.custom = self._callback("custom", dispatcher(custom_ops))
+        self.npu = Npu(file, config, npu, npu_backend)
         self.handle = self._initialize()
         self._inputs = [
             [
@@ -122,6 +127,7 @@ class Instance:
         status = core.pinf_run_entry(self.handle, entry, length)
         if self._failures:
             raise self._failures.pop()
+        self.npu.check(status)
         if status == core.PINF_ERROR_CONTEXT:
             raise InputError(
                 f"{self.file.name} has a context of {self.file.context:,} tokens and holds "
@@ -206,8 +212,17 @@ class Instance:
             raise ModelFileError(
                 f"{self.file.name} has custom operators: give Model their custom_ops."
             )
+        if status == core.PINF_OK and core.pinf_partition_count(self.file.handle):
+            used = (self.file, self._config, self._kept, self.npu)
+            weakref.finalize(self, _release, handle[0], used)
+        self.npu.check(status)
         self.file.check(status)
         return handle[0]
+
+
+def _release(handle: Any, used: object) -> None:
+    """`used` keeps alive all that the back end may still touch."""
+    core.pinf_release(handle)
 
 
 def _array_at(pointer: Any, info: TensorInfo) -> Array:

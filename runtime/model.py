@@ -16,10 +16,12 @@ from .entries import EntryInfo, conform_run
 from .errors import InputError, RunError
 from .instance import Instance
 from .model_file import ModelFile
+from .npu import NpuMode
 from .tensors import Array, TensorInfo
 
 if TYPE_CHECKING:
     from .description import Description
+    from .placement import Placement
 
 
 class Model:
@@ -28,6 +30,10 @@ class Model:
     `run` releases the GIL. Threads that share a `Model` take turns; give each its own to run at
     once. `verify=False` skips the weights' checksum, and with it reading the whole file.
     `direct_io` reads streamed weights past the system's file cache.
+
+    For a file with NPU partitions, `npu="prefer"` warns where the CPU has to stand in, "require"
+    raises `NpuError` instead, and "off" runs only the CPU. `npu_backend` is the address of a
+    `pinf_npu_backend` to use in place of the installed one.
     """
 
     def __init__(
@@ -39,6 +45,8 @@ class Model:
         verify: bool = True,
         direct_io: bool = False,
         custom_ops: Mapping[str, CustomKernel] | None = None,
+        npu: NpuMode = "prefer",
+        npu_backend: Any = None,
     ) -> None:
         if kernels not in ("best", "portable"):
             raise InputError(f"kernels is {kernels!r}, but must be 'best' or 'portable'.")
@@ -49,8 +57,9 @@ class Model:
         self.context = file.context
         self.attachments: Mapping[str, memoryview] = file.attachments()
         self._instance: Instance | None = Instance(
-            file, threads, kernels == "portable", custom_ops or {}, direct_io
+            file, threads, kernels == "portable", custom_ops or {}, direct_io, npu, npu_backend
         )
+        self._instance.npu.require_fallbacks()
         self._lock = threading.Lock()
 
     def run(self, /, *inputs: Any, **named: Any) -> list[Array]:
@@ -86,6 +95,15 @@ class Model:
         instance = self._open()
         number = instance.file.entry_number(entry)
         return describe_entry(instance.file, number, instance.kernel_names())
+
+    def placement(self) -> tuple[Placement, ...]:
+        """Where each operator ran in the last run, or will in the first, and why."""
+        from .placement import as_run
+        from .tables import Tables
+
+        with self._lock:
+            instance = self._open()
+            return as_run(Tables(instance.file.data).report, instance.npu.failures(instance.handle))
 
     def profile(self, /, *inputs: Any, **named: Any) -> list[float]:
         """Run once, and give the seconds that each operator took."""
@@ -168,3 +186,15 @@ class Model:
             inputs = [*inputs, *(named[name] for name in names[len(inputs) :])]
         arrays, length = conform_run(entry, inputs)
         return arrays, number, length
+
+
+def describe_file(
+    source: Path | bytes, entry: str | None = None, *, verify: bool = True
+) -> Description:
+    """As `Model.describe`, but with no need of the file's NPU or custom operators."""
+    from .description import describe_entry
+
+    file = ModelFile(source, verify)
+    # A file with custom operators opens only if some kernel is offered. Nothing is run here.
+    instance = Instance(file, 1, False, {"unused": lambda _: None}, npu="off")
+    return describe_entry(file, file.entry_number(entry), instance.kernel_names())

@@ -9,6 +9,7 @@ from typing import TypeVar
 from .errors import ModelFileError
 from .report import Report
 from .schema.container import Entry, Feature, Header, Operator, Port, Read, Section, Stage, View
+from .schema.operations.npu import NpuStart, NpuWait
 from .schema.record import Record
 
 RecordType = TypeVar("RecordType", bound=Record)
@@ -61,6 +62,21 @@ class Tables:
         return self.views[operator.first_view : split], self.views[
             split : split + operator.output_count
         ]
+
+    def fallbacks(self) -> dict[int, int]:
+        """The partition that each operator of a CPU fallback stands in for."""
+        found: dict[int, int] = {}
+        start = NpuStart()
+        for index, operator in enumerate(
+            self.operators if self.header.features & Feature.NPU else []
+        ):
+            if operator.opcode == NpuStart.opcode:
+                offset = self.header.parameters.offset + operator.parameters_offset
+                start = NpuStart.unpack(self._data, offset)
+            elif operator.opcode == NpuWait.opcode:
+                following = range(index + 1, index + 1 + start.fallback_count)
+                found.update(dict.fromkeys(following, start.partition))
+        return found
 
     def _records(self, kind: type[RecordType], section: Section) -> list[RecordType]:
         offsets = (section.offset + index * section.stride for index in range(section.count))

@@ -33,6 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     _add_memory(parser)
     _add_storage(parser)
     _add_quantization(parser)
+    _add_npu(parser)
     _add_language(parser)
     _add_inputs(parser)
     arguments.add_preprocessing(parser)
@@ -40,7 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(options: argparse.Namespace) -> None:
     from ...converters import convert
-    from ...runtime import Model
+    from ...runtime.model import describe_file
     from ..output_files import PINF, check_output
     from ..progress import progress_bar
     from ..summary import headline_facts, tensor_facts, totals_json
@@ -56,7 +57,7 @@ def execute(options: argparse.Namespace) -> None:
     conversion.save(options.output)
     # Mapping the file spares two copies of the weights. A pipe or a device cannot be mapped.
     written = options.output if options.output.is_file() else conversion.data
-    description = Model(written, verify=False).describe()
+    description = describe_file(written, verify=False)
 
     if options.json:
         extras = {"output": str(options.output), "notes": conversion.notes}
@@ -130,6 +131,35 @@ def _add_quantization(parser: argparse.ArgumentParser) -> None:
         choices=("int8", "uint8"),
         type=str.lower,
         help="take and give quantized values of this type, whatever the source model does",
+    )
+
+
+def _add_npu(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("NPU")
+    group.add_argument(
+        "--npu",
+        metavar="NAME",
+        help="split the model between the CPU and this NPU, such as qnn:SM8650 or ethos-u55-128",
+    )
+    group.add_argument(
+        "--npu-policy",
+        choices=("latency", "max"),
+        type=str.lower,
+        help="the least estimated latency (the default), or all that the NPU can run",
+    )
+    group.add_argument(
+        "--cpu-ops",
+        action="append",
+        metavar="NAME[,NAME]",
+        help="keep operators on the CPU, by kind (Softmax) or by name, with * for any text",
+    )
+    group.add_argument(
+        "--npu-profile", metavar="FILE", help="times from `bench --save-profile` on the device"
+    )
+    group.add_argument(
+        "--no-cpu-fallback",
+        action="store_true",
+        help="leave out the CPU's copy of each partition; the file then needs its NPU",
     )
 
 

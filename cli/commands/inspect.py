@@ -34,17 +34,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(options: argparse.Namespace) -> None:
-    from ...runtime import Model
     from ...runtime.files import write_atomically
+    from ...runtime.model import describe_file
     from ..output_files import HTML, check_output
     from ..summary import description_json, headline_facts, tensor_facts
 
     if options.html:
         check_output(options.html, HTML, [options.model])
-    # A file with custom operators opens only if some kernel is offered. Nothing is run here.
-    description = Model(options.model, custom_ops={"unused": lambda _: None}).describe(
-        options.entry
-    )
+    description = describe_file(options.model, options.entry)
     if options.html:
         from ..report import render_report
 

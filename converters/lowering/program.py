@@ -14,6 +14,7 @@ from ...graph.ops.reshape import Reshape
 from ...platforms.targets import Target
 from ...runtime import ConversionError
 from ...runtime.schema.container import Format
+from ...runtime.schema.operations.npu import NpuStart, NpuWait
 from ...runtime.schema.operations.spatial import KeepState, ReadInput
 from .call import RULES, SAME_ROW, Call, Operand, natural_rows
 
@@ -90,7 +91,8 @@ def _lower_node(node: Node, target: Target) -> list[Call]:
     if any(tensor.nbytes > _LARGEST_TENSOR for tensor in (*node.outputs, *node.inputs[:1])):
         raise GraphError("a tensor takes 2 GiB or more; give the model a smaller --shape")
     calls = rule(node.op, node, target)
-    if any(len(call.inputs) + len(call.outputs) > Format.MAX_OPERANDS for call in calls):
+    kernels = (call for call in calls if not isinstance(call.operation, NpuStart | NpuWait))
+    if any(len(call.inputs) + len(call.outputs) > Format.MAX_OPERANDS for call in kernels):
         raise GraphError(f"a kernel takes at most {Format.MAX_OPERANDS} inputs and outputs")
     return calls
 

@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 
 from ...runtime.schema.container import Format, Region
+from ...runtime.schema.operations.npu import session_bytes
 from ...runtime.schema.record import round_up
+from ..lowering.npu import count_partitions
 from .cuts import Option
 from .dataflow import Buffer, Dataflow
 from .offsets import Block, Distances, Offsets, Packer, height
@@ -32,8 +34,9 @@ class MemoryMap:
         self._flow = flow
         self._fast_ram = fast_ram
         self._streaming = streaming
+        sessions = session_bytes(count_partitions(flow.calls))
         self._state_offset = end = flow.aligned(
-            Format.INSTANCE_BYTES + (operators or len(flow.calls))
+            Format.INSTANCE_BYTES + (operators or len(flow.calls)) + sessions
         )
         self._states = {}
         for state in sorted(flow.program.states, key=lambda state: state.is_cache):

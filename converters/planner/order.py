@@ -8,6 +8,7 @@ from dataclasses import replace
 from ...graph import Tensor
 from ...platforms.targets import Target
 from ...runtime.schema.operations.spatial import KeepState
+from ..lowering.npu import count_partitions
 from ..lowering.program import Program
 from .dataflow import Dataflow
 
@@ -15,6 +16,8 @@ from .dataflow import Dataflow
 def order_calls(program: Program, target: Target) -> Dataflow:
     """The best of the source's order and three depth-first ones."""
     flow = Dataflow(program, target)
+    if count_partitions(program.calls):
+        return flow  # Its order says what overlaps the NPU, and which calls are fallbacks.
     needs = _predecessors(flow)
     peaks = _branch_peaks(flow, needs)
     keys: list[Callable[[int], int]] = [

@@ -8,12 +8,13 @@ from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ...graph import Tensor
 from ...runtime.schema.container import Format, Region
-from ..lowering.call import Operand
-from .plan import Plan, PlannedCall, PlannedRead
+from ...runtime.schema.operations.npu import NpuStart, NpuWait, session_bytes
+from ..lowering.call import Call, Operand
+from .plan import Plan, PlannedCall, PlannedRead, PlannedStage
 
 
 class PlanError(AssertionError):
@@ -54,11 +55,13 @@ class _Memory:
 
 
 class _Replay:
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Plan, npu_works: bool = False) -> None:
         self._plan = plan
+        self._npu_works = npu_works
+        self._fallback_count = self._fallback_left = 0
         self._reads = plan.reads
         self._started = self._arrived = 0
-        instance = Format.INSTANCE_BYTES + len(plan.calls)
+        instance = Format.INSTANCE_BYTES + len(plan.calls) + session_bytes(_partitions(plan))
         self._memories = {
             Region.ARENA: _Memory(instance, plan.ram_bytes - Format.OVERREAD_BYTES),
             Region.FAST: _Memory(0, plan.fast_bytes - Format.OVERREAD_BYTES),
@@ -72,6 +75,8 @@ class _Replay:
         for _ in self._plan.resident:
             self._await_read()
         for stage in self._plan.stages:
+            if self._is_skipped(stage):
+                continue
             if stage.read:
                 self._await_read()
             done = [0] * len(stage.calls)
@@ -83,6 +88,25 @@ class _Replay:
         results = [port.buffer for port in program.outputs] + states
         self._expect([run for tensor in results for run in self._whole(tensor)], "the end")
         self._expect(list(map(_read_run, self._plan.resident)), "the end")
+
+    def _is_skipped(self, stage: PlannedStage) -> bool:
+        if not self._fallback_left:
+            return False
+        if len(stage.calls) > self._fallback_left:
+            raise PlanError(f"the stage of {stage.calls[0].call.name!r} outlasts its fallback")
+        self._fallback_left -= len(stage.calls)
+        return self._npu_works
+
+    def _await_npu(self, call: Call) -> None:
+        """The NPU may have written at any time since its start; a failed one wrote anything."""
+        inputs, outputs = (
+            [run for item in operands for run in self._whole(item.tensor)]
+            for operands in (call.inputs, call.outputs)
+        )
+        self._expect(inputs + outputs, call.name)
+        self._fallback_left = self._fallback_count
+        if self._fallback_count and not self._npu_works:
+            self._write([replace(run, owner="a failed NPU") for run in outputs], call.name)
 
     def _step(self, planned: PlannedCall, step: int, done: int) -> int:
         schedule, call = planned.schedule, planned.call
@@ -140,6 +164,11 @@ class _Replay:
 
     def _fire(self, planned: PlannedCall, rows: range, weights: list[_Run]) -> None:
         call = planned.call
+        if isinstance(call.operation, NpuWait):
+            self._await_npu(call)
+            return
+        if isinstance(call.operation, NpuStart):
+            self._fallback_count = call.operation.fallback_count
         reads = weights + [run for operand in call.inputs for run in self._runs(operand, rows)]
         writes = [run for operand in call.outputs for run in self._runs(operand, rows)]
         gathered = [item.tensor for item in call.outputs if item.reach is None and rows.start > 0]
@@ -196,6 +225,12 @@ def _read_run(read: PlannedRead) -> _Run:
     return _Run(read, 0, Region.ARENA, read.destination, read.size)
 
 
+def _partitions(plan: Plan) -> int:
+    return sum(isinstance(item.call.operation, NpuStart) for item in plan.calls)
+
+
 def verify_plan(plan: Plan) -> None:
     for part in [entry.plan for entry in plan.entries] or [plan]:
         _Replay(part).run()
+    if _partitions(plan):
+        _Replay(plan, npu_works=True).run()

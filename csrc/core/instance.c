@@ -18,6 +18,9 @@ void pinf_bind(const pinf_model *model, const pinf_config *config, const pinf_op
     call->params = model->data + header->parameters.offset + op->parameters_offset;
     call->config = config;
     uint32_t count = (uint32_t)op->input_count + op->output_count;
+    if (pinf_has_npu(header) && pinf_is_npu_operator(op)) {
+        return; /* It may have more operands than a call holds. */
+    }
     for (uint32_t i = 0; i < count; i++) {
         const pinf_view *view = pinf_record(model, &header->views, op->first_view + i);
         call->operands[i] = (pinf_operand){pinf_address(model, config, view->region, view->offset),
@@ -117,6 +120,9 @@ int pinf_init(pinf_instance **instance, const pinf_model *model, const pinf_conf
     }
     if (pinf_streams(pinf_header_of(model))) {
         status = pinf_load_resident(made);
+    }
+    if (pinf_has_npu(pinf_header_of(model))) {
+        status = pinf_npu_init(made);
     }
     pinf_reset(made);
     *instance = status == PINF_OK ? made : NULL;

@@ -3,7 +3,7 @@
 
 #define KNOWN_FEATURES                                                                             \
     ((uint32_t)(PINF_FEATURE_STREAM_INPUT | PINF_FEATURE_FAST_RAM | PINF_FEATURE_STREAM_WEIGHTS |  \
-                PINF_FEATURE_ENTRIES))
+                PINF_FEATURE_NPU | PINF_FEATURE_ENTRIES))
 
 static int check_header(const uint8_t *data, size_t size) {
     const pinf_header *header = (const pinf_header *)(const void *)data;
@@ -25,7 +25,8 @@ static int check_header(const uint8_t *data, size_t size) {
         return PINF_ERROR_CHECKSUM;
     }
     bool entries_left_out = (header->features & PINF_FEATURE_ENTRIES) && !pinf_has_entries(header);
-    if ((header->features & ~KNOWN_FEATURES) || entries_left_out) {
+    bool npu_left_out = (header->features & PINF_FEATURE_NPU) && !pinf_has_npu(header);
+    if ((header->features & ~KNOWN_FEATURES) || entries_left_out || npu_left_out) {
         return PINF_ERROR_VERSION;
     }
     bool weights_in_memory = !(header->features & PINF_FEATURE_STREAM_WEIGHTS);

@@ -3,6 +3,7 @@
 #define PINF_MODEL_H
 
 #include "kernel.h"
+#include "npu.h"
 
 /* Followed in the arena, at PINF_FORMAT_INSTANCE_BYTES, by each operator's kernel index. */
 struct pinf_instance {
@@ -12,6 +13,8 @@ struct pinf_instance {
     /* Streamed weights: how far this run has come through the reads. */
     uint32_t reads_started, reads_arrived, reads_end;
     uint32_t length; /* the tokens in this run */
+    /* One past the operator that started the running partition, and past a needless fallback. */
+    uint32_t npu_started, npu_skips_to;
 };
 typedef char pinf_instance_fits[sizeof(pinf_instance) <= PINF_FORMAT_INSTANCE_BYTES ? 1 : -1];
 

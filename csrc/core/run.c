@@ -61,6 +61,12 @@ static int fire(pinf_instance *instance, uint32_t index, const pinf_operator *op
 }
 
 static int run_stage(pinf_instance *instance, const pinf_stage *stage, uint32_t first) {
+    if (pinf_has_npu(pinf_header_of(instance->model))) {
+        int status = pinf_npu_stage(instance, first);
+        if (status != PINF_NPU_NOT_MINE) {
+            return status;
+        }
+    }
     for (uint32_t step = 0; step < stage->steps; step++) {
         for (uint32_t index = first; index < first + stage->operator_count; index++) {
             const pinf_operator *op = pinf_operator_at(instance->model, index);
@@ -93,6 +99,9 @@ int pinf_run_stages(pinf_instance *instance, uint32_t first_stage, uint32_t coun
     }
     if (pinf_streams(header)) {
         pinf_rewind_reads(instance);
+    }
+    if (pinf_has_npu(header)) {
+        pinf_npu_finish(instance);
     }
     return status;
 }

@@ -51,8 +51,9 @@ static bool in_region(const pinf_header *header, uint32_t region, uint32_t offse
         limit = header->constants.count;
     } else if (region == PINF_REGION_FAST) {
         limit = header->fast_bytes;
-    } else if (region == PINF_REGION_ARENA &&
-               offset >= PINF_FORMAT_INSTANCE_BYTES + header->operators.count) {
+    } else if (region == PINF_REGION_ARENA && offset >= PINF_FORMAT_INSTANCE_BYTES +
+                                                            header->operators.count +
+                                                            pinf_session_bytes(header)) {
         limit = header->ram_bytes;
     }
     return offset % PINF_FORMAT_ALIGNMENT == 0 && bytes <= MAX_EXTENT &&
@@ -149,7 +150,7 @@ static bool operator_is_sound(const pinf_model *model, const pinf_operator *op) 
     uint32_t operands = (uint32_t)op->input_count + op->output_count;
     if (op->rows - 1 >= MAX_EXTENT || op->columns - 1 >= MAX_EXTENT ||
         op->channels - 1 >= MAX_EXTENT || op->schedule.phase >= op->schedule.period ||
-        op->output_count == 0 || operands > PINF_FORMAT_MAX_OPERANDS ||
+        op->output_count == 0 || operands > pinf_most_operands(header, op) ||
         !within(op->first_view, operands, header->views.count) ||
         op->parameters_offset % PINF_FORMAT_ALIGNMENT ||
         !within(op->parameters_offset, op->parameters_bytes, header->parameters.count) ||
@@ -264,6 +265,7 @@ int pinf_validate(const pinf_model *model) {
         ports_are_sound(model, &header->inputs, true) &&
         ports_are_sound(model, &header->outputs, false) && stages_are_sound(model) &&
         (!pinf_streams(header) || reads_are_sound(model)) &&
+        (!pinf_has_npu(header) || pinf_partitions_are_sound(model)) &&
         (!pinf_has_entries(header) || (entries_are_sound(model) && attachments_are_sound(model)));
     return sound ? PINF_OK : PINF_ERROR_MALFORMED;
 }

@@ -16,7 +16,11 @@ from .sources import runtime_files
 
 Contents = dict[Path, str | bytes]
 
-_OPTIONAL = {Feature.STREAM_WEIGHTS: "PINF_NO_STREAMING", Feature.ENTRIES: "PINF_NO_ENTRIES"}
+_OPTIONAL = {
+    Feature.STREAM_WEIGHTS: "PINF_NO_STREAMING",
+    Feature.NPU: "PINF_NO_NPU",
+    Feature.ENTRIES: "PINF_NO_ENTRIES",
+}
 
 
 def runtime_contents(tables: Mapping[str, KernelTable]) -> Contents:

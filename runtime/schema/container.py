@@ -28,6 +28,7 @@ class Feature(IntFlag):
     STREAM_INPUT = 1
     FAST_RAM = 2
     STREAM_WEIGHTS = 4
+    NPU = 8
     ENTRIES = 16
 
 
@@ -98,6 +99,7 @@ class Header(Record):
     resident_reads: int = member("uint32_t", "streamed weights: the first reads, made only once")
     context: int = member("uint32_t", "entry points: the greatest position; 0 if it stays 0")
     cache_bytes: int = member("uint32_t", "state that nothing clears, after the rest; for tools")
+    partitions: int = member("uint32_t", "`NpuStart` operators, with the feature `NPU`")
     inputs: Section = member(Section, "`Port` records")
     outputs: Section = member(Section, "`Port` records")
     stages: Section = member(Section, "`Stage` records, in running order")

@@ -22,6 +22,7 @@ enum {
     PINF_FEATURE_STREAM_INPUT = 1,
     PINF_FEATURE_FAST_RAM = 2,
     PINF_FEATURE_STREAM_WEIGHTS = 4,
+    PINF_FEATURE_NPU = 8,
     PINF_FEATURE_ENTRIES = 16,
 };
 
@@ -82,6 +83,7 @@ typedef struct {
     uint32_t resident_reads;   /* streamed weights: the first reads, made only once */
     uint32_t context;          /* entry points: the greatest position; 0 if it stays 0 */
     uint32_t cache_bytes;      /* state that nothing clears, after the rest; for tools */
+    uint32_t partitions;       /* `NpuStart` operators, with the feature `NPU` */
     pinf_section inputs;       /* `Port` records */
     pinf_section outputs;      /* `Port` records */
     pinf_section stages;       /* `Stage` records, in running order */

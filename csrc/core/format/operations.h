@@ -9,6 +9,7 @@
 #include "hybrid.h"
 #include "indexing.h"
 #include "lines.h"
+#include "npu.h"
 #include "quantized_cells.h"
 #include "spatial.h"
 #include "special.h"
@@ -92,7 +93,9 @@
     X(201, svdf_i8, 40) \
     X(208, real_fft_f32, 4) \
     X(209, suppress_f32, 24) \
-    X(210, custom, 508)
+    X(210, custom, 508) \
+    X(220, npu_start, 76) \
+    X(221, npu_wait, 0)
 // clang-format on
 
 #endif
