@@ -42,6 +42,14 @@ PINF_INLINE lanes lanes_load_i8(const int8_t *from) {
     return widen_halves(vmovl_s8(vget_low_s8(bytes)), vmovl_s8(vget_high_s8(bytes)));
 }
 
+/* Eight words of two bfloat16 each: the low halves, then the high ones. */
+PINF_INLINE lanes lanes_load_pairs(const uint32_t *from) {
+    const uint32x4_t a = vld1q_u32(from), b = vld1q_u32(from + 4), high = vdupq_n_u32(0xFFFF0000u);
+    return (lanes){
+        vreinterpretq_f32_u32(vshlq_n_u32(a, 16)), vreinterpretq_f32_u32(vshlq_n_u32(b, 16)),
+        vreinterpretq_f32_u32(vandq_u32(a, high)), vreinterpretq_f32_u32(vandq_u32(b, high))};
+}
+
 PINF_INLINE void lanes_store(float *to, lanes values) {
     vst1q_f32(to, values.q0);
     vst1q_f32(to + 4, values.q1);

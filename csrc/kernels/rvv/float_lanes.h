@@ -27,6 +27,13 @@ PINF_INLINE lanes lanes_load_i8(const int8_t *from) {
     return __riscv_vfwcvt_f(__riscv_vsext_vf2(__riscv_vle8_v_i8m1(from, 16), 16), 16);
 }
 
+/* Eight words of two bfloat16 each: the low halves, then the high ones. */
+PINF_INLINE lanes lanes_load_pairs(const uint32_t *from) {
+    const vuint32m4_t pairs = __riscv_vle32_v_u32m4(from, 8);
+    const vuint32m4_t low = __riscv_vsll(pairs, 16, 8), high = __riscv_vand(pairs, 0xFFFF0000u, 8);
+    return __riscv_vreinterpret_f32m4(__riscv_vslideup(low, high, 8, 16));
+}
+
 PINF_INLINE void lanes_store(float *to, lanes values) {
     __riscv_vse32(to, values, 16);
 }

@@ -1,0 +1,1 @@
+#include "../neon/dense_widening.h"

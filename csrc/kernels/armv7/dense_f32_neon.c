@@ -1,0 +1,1 @@
+#include "../neon/dense_f32.h"
