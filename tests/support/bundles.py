@@ -1,10 +1,12 @@
-"""Small bundles that need no attention."""
+"""Small bundles of a few operators."""
+
+from dataclasses import replace
 
 import numpy as np
 
 from picoinfer.converters.budget import Budget
 from picoinfer.converters.conversion import compile_bundle
-from picoinfer.graph import Builder, Bundle, Entry, Tensor
+from picoinfer.graph import Builder, Bundle, Entry, State, Tensor
 from picoinfer.graph.bundle import span_tensor
 from picoinfer.graph.ops.binary import Binary, BinaryFunction
 from picoinfer.graph.ops.convolution import Conv
@@ -35,3 +37,17 @@ def residual_bundle(rng, layers=3, width=32, context=40, attachments=None):
 
     entries = (entry("last", 16), entry("one", 1), entry("each", 4))
     return Bundle(entries, context, attachments or {})
+
+
+def attention_bundle(op, lengths):
+    """An entry point for each length, named for it, from joined projections to their attention."""
+    cache = op.layout.tensor("cache")
+
+    def entry(count):
+        builder, span = Builder(), span_tensor()
+        source = Tensor("projections", (count, sum(op.heads.widths)), FLOAT32)
+        result, following = builder.add_all(op, source, cache, span)
+        graph = builder.graph([source, span], [result])
+        return Entry(str(count), replace(graph, states=(State(cache, following, None),)), count)
+
+    return Bundle(tuple(map(entry, lengths)), op.context)
