@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 
 __all__ = ["main"]
@@ -42,12 +43,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _dispatch(arguments: Sequence[str] | None) -> int:
     # Imported here so that Ctrl-C during start-up is quiet too.
     from .parser import build_parser
+    from .terminal import print_warning
 
     try:
         options = build_parser().parse_args(arguments)
     except SystemExit as stop:
         return int(stop.code or 0)
-    return int(options.execute(options) or 0)
+    with warnings.catch_warnings():
+        # No setting of Python may hide a fallback, or make it fatal.
+        warnings.filterwarnings("default", module=r"picoinfer\.runtime\.")
+        warnings.showwarning = print_warning  # type: ignore[assignment]
+        return int(options.execute(options) or 0)
 
 
 def _discard_unwritten_output() -> None:

@@ -24,6 +24,7 @@ class FileType:
 
 PINF = FileType((".pinf",), b"PINF")
 NPZ = FileType((".npz",), b"PK")
+PROFILE = FileType((".json",), b'{\n "picoinfer_profile"')
 HTML = FileType((".html", ".htm"), b"<!doctype html>")
 
 

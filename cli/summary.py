@@ -8,6 +8,7 @@ from dataclasses import asdict, replace
 
 from ..runtime import TensorInfo
 from ..runtime.description import Description, OperatorInfo, StageInfo
+from .placement import placement_json, planned_facts
 from .results import tensor_json
 from .terminal import format_bytes, format_count, format_seconds, format_shape, shortened
 
@@ -34,6 +35,12 @@ def layer_range(stage: StageInfo) -> str:
 def stage_contents(description: Description, stage: StageInfo) -> str:
     kinds = Counter(operator.kind for operator in operators_of(description, stage))
     return ", ".join(f"{count} {kind}" if count > 1 else kind for kind, count in kinds.items())
+
+
+def kernel_text(operator: OperatorInfo) -> str:
+    if operator.fallback_of is not None:
+        return f"{operator.kernel} (fallback of {operator.fallback_of})"
+    return operator.kind if operator.kind.startswith("npu_") else operator.kernel
 
 
 def tensor_text(tensor: TensorInfo) -> str:
@@ -80,8 +87,8 @@ def headline_facts(description: Description) -> list[tuple[str, str]]:
     if description.resident_bytes:
         facts.append(("resident", f"{format_bytes(description.resident_bytes)} of the weights"))
     facts.append(("MACs", f"{format_count(description.macs)}, {recomputation(description)}"))
-    if description.npu_mac_share:
-        facts.append(("on the NPU", f"{description.npu_mac_share:.1%} of the MACs"))
+    if description.npu:
+        facts.extend(planned_facts(description.npu))
     time = format_seconds(estimated_seconds(description, description.estimated_cycles))
     facts.append(("time", f"{time}, estimated at {description.megahertz:,} MHz"))
     facts.append(("plan", _plan(description)))
@@ -99,6 +106,9 @@ def description_json(description: Description) -> dict[str, object]:
     report = asdict(replace(description, inputs=(), outputs=()))
     report["inputs"] = [tensor_json(tensor) for tensor in description.inputs]
     report["outputs"] = [tensor_json(tensor) for tensor in description.outputs]
+    if description.npu:
+        del report["npu"]["operators"]
+        report["placement"] = placement_json(description.npu.operators)
     return report
 
 

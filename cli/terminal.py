@@ -89,6 +89,11 @@ def print_error(message: str) -> None:
     print(f"picoinfer: error: {lines}", file=sys.stderr)
 
 
+def print_warning(message: object, *_: object) -> None:
+    """Fits `warnings.showwarning`."""
+    print(f"picoinfer: warning: {printable(str(message))}", file=sys.stderr)
+
+
 def print_line(text: str = "", style: str = "") -> None:
     _show(_text(text, style), wrap=False)
 

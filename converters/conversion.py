@@ -12,6 +12,7 @@ from ..graph import Bundle, Graph, GraphError
 from ..platforms.storage import Storage, find_storage
 from ..platforms.targets import Target, find_target
 from ..quant.inputs.dataset import Source
+from ..quant.quantizer import Mode
 from ..quant.samples import Progress, silent
 from ..runtime import ConversionError
 from ..runtime.files import write_atomically
@@ -119,6 +120,8 @@ def convert(
     preprocessing = preprocessing_of(mean, std, resize, bgr, sample_rate)
     quantizing = Quantizing.of(quantize, calibration, flash, min_snr, io, preprocessing)
     offloading = NpuOptions.of(npu, npu_policy, cpu_ops, npu_profile, no_cpu_fallback, chip, budget)
+    if offloading and quantizing.mode is Mode.MIXED:
+        refuse_flags("cannot steer --quantize mixed together with --npu", flash=flash)
 
     def file_bytes(graph: Graph, annotations: Annotations) -> int:
         return compile_graph(graph, chip, budget, path.name, annotations).size
@@ -130,6 +133,8 @@ def convert(
         if offloading:
             hybrid = offload(graph, chip, budget, offloading, path.name, progress)
             conversion = compile_hybrid(hybrid, annotations)
+            if hybrid.report.partitions:
+                offloading.check_size(path.name, conversion.size, quantizing.flash)
         else:
             conversion = compile_graph(graph, chip, budget, path.name, annotations)
     except GraphError as error:

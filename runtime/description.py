@@ -11,6 +11,7 @@ from .model_file import ModelFile
 from .placement import NpuReport, npu_mac_share
 from .schema.container import Header, Operator, Read, Region, Stage, View
 from .schema.operations import all_operations
+from .schema.operations.npu import NpuStart, NpuWait
 from .tables import Tables
 from .tensors import TensorInfo
 
@@ -212,6 +213,9 @@ class _Lifetimes:
         self._latest: dict[tuple[int, int, int], int] = {}
         # Rings that so far were read only in the step that wrote them.
         self._passing: dict[int, Operator] = {}
+        self._fallbacks = tables.fallbacks()
+        # The last partition's outputs, which its wait and its fallback write again.
+        self._promised: set[tuple[int, int, int]] = set()
 
     def buffers(self) -> list[BufferInfo]:
         tables, header = self._tables, self._tables.header
@@ -266,9 +270,15 @@ class _Lifetimes:
         for view in inputs:
             if (at := self._latest.get(_key(view))) is not None:
                 self._prolong(at, operator, index, stage)
+        if operator.opcode == NpuStart.opcode:
+            self._begin("NPU scratch", "scratch", outputs.pop(), index, index)
+            self._promised = set(map(_key, outputs))
+        rewrites = operator.opcode == NpuWait.opcode or index in self._fallbacks
         for view in outputs:
             is_ring = view.ring_rows < view.rows
-            if is_ring and view.ring_rows <= operator.schedule.span:
+            if rewrites and _key(view) in self._promised and _key(view) in self._latest:
+                self._prolong(self._latest[_key(view)], operator, index, stage)
+            elif is_ring and view.ring_rows <= operator.schedule.span:
                 self._passing[len(self._found)] = operator
                 self._begin(name, "ring", view, index, index)
             else:

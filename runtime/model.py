@@ -103,7 +103,7 @@ class Model:
 
         with self._lock:
             instance = self._open()
-            return as_run(Tables(instance.file.data).report, instance.npu.failures(instance.handle))
+            return as_run(Tables(instance.file.data), instance.npu.failures(instance.handle))
 
     def profile(self, /, *inputs: Any, **named: Any) -> list[float]:
         """Run once, and give the seconds that each operator took."""

@@ -8,6 +8,8 @@ from typing import Any
 
 from .errors import ModelFileError
 from .report import Report
+from .schema.operations import all_operations
+from .tables import Tables
 
 
 @dataclass(frozen=True)
@@ -75,12 +77,17 @@ class NpuReport:
         return cls(str(backend), str(device), str(policy), str(costs), infos, placements)
 
 
-def as_run(report: Report, failures: Sequence[str | None]) -> tuple[Placement, ...]:
+def as_run(tables: Tables, failures: Sequence[str | None]) -> tuple[Placement, ...]:
     """`failures` holds why the NPU did not run each partition, or None where it did."""
-    stored = NpuReport.stored(report)
+    stored = NpuReport.stored(tables.report)
     if stored is None:
         reason = "the model was converted without --npu"
-        return tuple(Placement(item.name, "", item.macs, None, reason) for item in report.layers)
+        return tuple(
+            Placement(
+                layer.name, all_operations()[operator.opcode].__name__, layer.macs, None, reason
+            )
+            for layer, operator in zip(tables.report.layers, tables.operators, strict=True)
+        )
     reasons: dict[int | None, str] = {at: why for at, why in enumerate(failures) if why}
     return tuple(
         replace(item, reason=reasons[item.partition], fell_back=True)

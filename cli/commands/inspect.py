@@ -1,4 +1,4 @@
-"""Show a converted model's inputs, outputs, memory, stages and kernels."""
+"""Show a converted model's inputs, outputs, memory, stages, kernels and placement."""
 
 from __future__ import annotations
 
@@ -37,6 +37,7 @@ def execute(options: argparse.Namespace) -> None:
     from ...runtime.files import write_atomically
     from ...runtime.model import describe_file
     from ..output_files import HTML, check_output
+    from ..placement import print_placement
     from ..summary import description_json, headline_facts, tensor_facts
 
     if options.html:
@@ -58,6 +59,8 @@ def execute(options: argparse.Namespace) -> None:
     else:
         _print_stages(description)
         _print_layers(description)
+        if description.npu:
+            print_placement(description.npu)
 
 
 def _print_stages(description: Description) -> None:
@@ -79,12 +82,14 @@ def _print_stages(description: Description) -> None:
 
 
 def _print_layers(description: Description) -> None:
+    from ..summary import kernel_text
+
     rows = [
         (
             str(index),
             str(operator.stage),
             operator.name,
-            operator.kernel,
+            kernel_text(operator),
             format_shape(operator.shape),
             format_count(operator.macs_executed) if operator.macs_executed else "",
             format_bytes(operator.weight_bytes) if operator.weight_bytes else "",

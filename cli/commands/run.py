@@ -6,7 +6,7 @@ import argparse
 from pathlib import Path
 
 from .. import arguments
-from ..terminal import print_json, print_line
+from ..terminal import print_facts, print_json, print_line
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,6 +35,7 @@ def execute(options: argparse.Namespace) -> None:
     from ...quant.inputs import read_inputs
     from ...runtime.files import write_atomically
     from ..output_files import NPZ, check_output, npz_bytes
+    from ..placement import ran_facts, ran_json
     from ..results import Ranking, print_results, results_json, results_of
 
     if options.output:
@@ -50,9 +51,12 @@ def execute(options: argparse.Namespace) -> None:
 
     results = results_of(entry.outputs, outputs, ranking)
     if options.json:
-        print_json(results_json(entry.inputs, samples, results))
+        print_json(results_json(entry.inputs, samples, results) | ran_json(model))
         return
     print_results(entry.inputs, samples, results)
+    if facts := ran_facts(model):
+        print_line()
+        print_facts(facts)
     if options.output:
         print_line()
         print_line(f"Wrote {options.output}")

@@ -52,13 +52,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="write the page of `inspect --html`, with a plot of each layer's noise",
     )
+    arguments.add_npu_mode(parser)
     arguments.add_preprocessing(parser)
 
 
 def execute(options: argparse.Namespace) -> None:
     from ...converters import verify
-    from ...runtime import Model
     from ...runtime.files import write_atomically
+    from ...runtime.model import describe_file
     from ..output_files import HTML, check_output
     from ..progress import progress_bar
 
@@ -73,13 +74,14 @@ def execute(options: argparse.Namespace) -> None:
             data=options.data,
             labels=options.labels,
             reset_state=options.reset_state,
+            npu=options.npu,
             progress=progress,
             **arguments.preprocessing_flags(options),
         )
     if options.html:
         from ..report import render_report
 
-        page = render_report(options.model.name, Model(options.model).describe(), found)
+        page = render_report(options.model.name, describe_file(options.model), found)
         write_atomically(options.html, page.encode())
 
     if options.json:

@@ -30,6 +30,7 @@ def render_report(title: str, description: Description, found: Verification | No
         bytes=terminal.format_bytes,
         count=terminal.format_count,
         decibels=terminal.format_decibels,
+        seconds=terminal.format_seconds,
         shape=terminal.format_shape,
         time=partial(charts.format_cycles, description),
     )

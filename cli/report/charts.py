@@ -106,7 +106,12 @@ def memory_map(description: Description, region: str) -> Chart:
 def layer_costs(description: Description) -> Chart:
     """Each layer's estimated time, coloured by operation for the costliest operations."""
     by_kind: Counter[str] = Counter()
-    for operator in description.operators:
+    planned = {
+        index: operator
+        for index, operator in enumerate(description.operators)
+        if operator.fallback_of is None
+    }
+    for operator in planned.values():
         by_kind[operator.kind] += operator.estimated_cycles
     styles = {kind: f"series{rank}" for rank, (kind, _) in enumerate(by_kind.most_common(_SERIES))}
     total = description.estimated_cycles or 1
@@ -114,11 +119,11 @@ def layer_costs(description: Description) -> Chart:
     if len(by_kind) > _SERIES:
         legend.append(Key("others", "others"))
 
-    longest = max((operator.estimated_cycles for operator in description.operators), default=0)
+    longest = max((operator.estimated_cycles for operator in planned.values()), default=0)
     x = _layer_scale(description)
     y = Scale(0, estimated_seconds(description, longest or 1) * 1.06, 200, TOP)
     boxes = []
-    for index, operator in enumerate(description.operators):
+    for index, operator in planned.items():
         top = y(estimated_seconds(description, operator.estimated_cycles))
         tooltip = (
             f"layer {index}, {operator.name}: {operator.kind} to {format_shape(operator.shape)}, "

@@ -122,12 +122,15 @@ def _cpu_seconds(node: Node, target: Target) -> float:
 def _overhead_factor(
     overheads: list[float], computing: list[float], measured: list[float]
 ) -> float:
-    """Partitions of different sizes tell overhead from computing; otherwise both scale alike."""
+    """Partitions of different sizes tell overhead from computing. Otherwise the stated overhead
+    stands, unless all was faster than stated."""
     parts = np.array([overheads, computing]).T
     if not (parts.sum() and sum(measured)):
         return 1
     factors, _, rank, _ = np.linalg.lstsq(parts, np.array(measured))
-    return float(factors[0] if rank == 2 and factors.min() > 0 else sum(measured) / parts.sum())
+    if rank == 2 and factors.min() > 0:
+        return float(factors[0])
+    return min(float(sum(measured) / parts.sum()), 1)
 
 
 def _scaled(

@@ -225,7 +225,7 @@ def _crowding(partitions: Sequence[Graph], ram: int) -> Faults:
     }
     least = min(_CROWDING_SHARE * max(sizes.values()), ram)
     return {
-        node: f"its partition does not fit --ram: its own tensors take {size:,} bytes"
+        node: "its partition does not fit --ram: it was among the largest layers there"
         for node, size in sizes.items()
         if size >= least
     }

@@ -63,6 +63,13 @@ class NpuOptions:
         measured = None if profile is None else _read_profile(Path(profile), backend, target)
         return cls(backend, chosen, patterns, measured, not no_fallback)
 
+    def check_size(self, name: str, size: int, flash: int | None) -> None:
+        if flash is not None and size > flash and self.fallback:
+            raise ConversionError(
+                f"{name} takes {size:,} bytes, but --flash is {flash:,}. "
+                "--no-cpu-fallback leaves out the CPU's copy of the NPU's weights."
+            )
+
     def pinned(self, graph: Graph) -> dict[Node, str]:
         """The nodes that --cpu-ops names, each with its reason."""
         pinned = {}

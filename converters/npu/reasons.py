@@ -66,15 +66,19 @@ def placement_notes(report: NpuReport, moved: Faults) -> Iterator[str]:
         by_cause[reason.partition(":")[0]].append(node)
     for cause, nodes in by_cause.items():
         if len(nodes) > _MOST_NAMED:
-            yield f"{nodes[0].label} moved to the CPU, as {cause}. So did {len(nodes) - 1} more."
+            yield f"{_label(nodes[0])} moved to the CPU, as {cause}. So did {len(nodes) - 1} more."
         else:
-            yield from (f"{node.label} moved to the CPU, as {moved[node]}." for node in nodes)
+            yield from (f"{_label(node)} moved to the CPU, as {moved[node]}." for node in nodes)
     if not report.partitions:
         weights = Counter[str]()
         for operator in report.operators:
             weights[operator.reason] += operator.macs
         main = "".join(f" The main reason is that {why}." for why, _ in weights.most_common(1))
         yield f"Nothing runs on {report.device}, so the file is for the CPU alone.{main}"
+
+
+def _label(node: Node) -> str:
+    return f"{kind_of(node)} {short_name(node.name)!r}"
 
 
 def _partition_info(partition: Offloaded) -> PartitionInfo:

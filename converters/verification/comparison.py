@@ -16,6 +16,8 @@ from ...quant.inputs.truth import find_truth
 from ...quant.noise import Noise, decibels
 from ...quant.samples import Progress, Samples, affordable_samples, silent, tracked
 from ...runtime import ConversionError, InputError, Model
+from ...runtime.npu import NpuMode
+from ...runtime.placement import npu_mac_share
 from ...runtime.tensors import TensorInfo
 from ..budget import Budget
 from ..conversion import compile_graph
@@ -36,6 +38,7 @@ def verify(
     data: Source,
     labels: str | os.PathLike[str] | None = None,
     reset_state: bool = False,
+    npu: NpuMode = "prefer",
     mean: Numbers | None = None,
     std: Numbers | None = None,
     resize: str | None = None,
@@ -45,7 +48,7 @@ def verify(
 ) -> Verification:
     """The keywords are the flags of `picoinfer verify`. `data` is what the source model takes."""
     try:
-        pairing = Pairing(model if isinstance(model, bytes) else Path(model), Path(against))
+        pairing = Pairing(model if isinstance(model, bytes) else Path(model), Path(against), npu)
         stored = Preprocessing.stored((pairing.tables.report.extras or {}).get("preprocessing"))
         reading = preprocessing_of(mean, std, resize, bgr, sample_rate, stored) or stored
         dataset = open_dataset(data, input_specs(pairing.graph.inputs), reading, TEST_WORDS)
@@ -119,6 +122,13 @@ def _accuracy(answers: Array, truth: Array | None, classes: int) -> Accuracy:
 
 
 def _notes(pairing: Pairing) -> Iterator[str]:
+    placement = pairing.model.placement()
+    if any(item.partition is not None for item in placement):
+        causes = dict.fromkeys(item.reason for item in placement if item.fell_back)
+        fallbacks = "".join(f" The CPU stood in: {cause}." for cause in causes)
+        yield f"For the outputs, the NPU ran {npu_mac_share(placement):.1%} of the MACs.{fallbacks}"
+    if pairing.traced is not pairing.model and any(item.on_npu for item in placement):
+        yield "An NPU shows no layers, so those are the CPU fallback's."
     layers = [node for node in pairing.graph.nodes if node.op.macs(node)]
     if missing := len(set(layers) - {match.node for match in pairing.matches}):
         yield (

@@ -40,7 +40,7 @@ def compare_layers(
     }
     # Following an error to the outputs runs the graph once for each layer.
     followed = affordable_samples(graph, _IMPACT_ELEMENTS / max(len(tallies), 1), 2, 16)
-    pairing.model.reset()
+    pairing.traced.reset()
     counted = tracked(samples, len(samples), "Comparing layers", progress)
     runs = (
         (run for each in counted for run in record_runs(graph, [each]))
@@ -49,7 +49,7 @@ def compare_layers(
     )
     for number, clean in enumerate(runs):
         if reset:
-            pairing.model.reset()
+            pairing.traced.reset()
         actual = pairing.trace([clean[tensor] for tensor in graph.inputs])
         for match, expected in _given_same_inputs(graph, clean, actual):
             tally = tallies[match]

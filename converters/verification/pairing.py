@@ -14,6 +14,7 @@ from ...graph.ops.reshape import Reshape
 from ...quant.noise import real_values
 from ...runtime import ConversionError, InputError, Model
 from ...runtime.model_file import ModelFile
+from ...runtime.npu import NpuMode
 from ...runtime.tables import Tables
 from ...runtime.tensors import TensorInfo
 from ..annotations import Encoding, read_encodings
@@ -37,9 +38,10 @@ class Match:
 
 
 class Pairing:
-    def __init__(self, converted: Path | bytes, source: Path) -> None:
-        self.model = Model(converted)
+    def __init__(self, converted: Path | bytes, source: Path, npu: NpuMode = "prefer") -> None:
+        self.model = Model(converted, npu=npu)
         self.tables = Tables(ModelFile(converted, verify=False).data)
+        self.traced = Model(converted, npu="off") if self.tables.fallbacks() else self.model
         self.graph = _source_graph(source, self.model)
         self.matches = list(self._match())
 
@@ -50,7 +52,7 @@ class Pairing:
     def trace(self, arrays: Sequence[Array]) -> dict[Match, Array]:
         """Run the file, and give its layers' values in the source's units."""
         fed = self.feed(arrays)
-        written = self.model._trace(*fed)
+        written = self.traced._trace(*fed)
         values = {}
         for match in self.matches:
             if match.index is None:
