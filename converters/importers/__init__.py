@@ -5,8 +5,8 @@ from __future__ import annotations
 from pathlib import Path
 
 from ...graph import Graph
+from ..limits import require_sane_sizes
 from .formats import Format, detect_format
-from .limits import require_sane_sizes
 from .options import ImportOptions
 
 __all__ = ["ImportOptions", "import_model"]

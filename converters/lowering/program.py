@@ -16,11 +16,11 @@ from ...runtime import ConversionError
 from ...runtime.schema.container import Format
 from ...runtime.schema.operations.npu import NpuStart, NpuWait
 from ...runtime.schema.operations.spatial import KeepState, ReadInput
+from ..limits import require_size
 from .call import RULES, SAME_ROW, Call, Operand, natural_rows
 
 # Layer names only label reports and messages, and files for microcontrollers are tight.
 _LONGEST_NAME = 48
-_LARGEST_TENSOR = 2**31 - 1
 
 
 @dataclass(frozen=True)
@@ -88,8 +88,8 @@ def _lower_node(node: Node, target: Target) -> list[Call]:
     rule = RULES.get(type(node.op))
     if rule is None:
         raise GraphError("it has no kernel")
-    if any(tensor.nbytes > _LARGEST_TENSOR for tensor in (*node.outputs, *node.inputs[:1])):
-        raise GraphError("a tensor takes 2 GiB or more; give the model a smaller --shape")
+    for tensor in (*node.outputs, *node.inputs[:1]):
+        require_size(tensor.name, tensor.shape, tensor.dtype.itemsize)
     calls = rule(node.op, node, target)
     kernels = (call for call in calls if not isinstance(call.operation, NpuStart | NpuWait))
     if any(len(call.inputs) + len(call.outputs) > Format.MAX_OPERANDS for call in kernels):

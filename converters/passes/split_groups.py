@@ -7,6 +7,7 @@ from dataclasses import replace
 from ...graph import Graph, Node, Tensor
 from ...graph.ops.convolution import Conv, DepthwiseConv
 from ...graph.ops.movement import Concat, Slice, Transpose
+from ..limits import require_few_operators
 from .grids import sliced_grid, transposed_grid
 from .rewrite import Patch, sweep
 
@@ -27,6 +28,7 @@ def _split(node: Node, patch: Patch) -> None:
         weights = patch.move(Transpose(_FILTERS_LAST), weights, grid)
         patch.rewrite(node, DepthwiseConv(op.window, op.clamp), image, weights, bias)
         return
+    require_few_operators(len(patch.nodes) + 2 * op.groups)
     parts = [
         patch.add(
             replace(op, groups=1),

@@ -14,14 +14,13 @@ import tflite
 
 from ...graph import Array, DType, Quantization, Shape, Tensor
 from ...runtime.errors import ConversionError
+from ..limits import Folding, require_size
 from . import schema
 from .records import FileTensor, Operator, Signature, Subgraph, TFLiteFile
 from .sparsity import densify
 
 _Item = TypeVar("_Item")
 _SCHEMA_VERSION = 3
-_LARGEST_TENSOR = 2**31
-_LARGEST_RANK = 16
 # What the flatbuffers library and NumPy raise when an offset or a length is wrong.
 _DAMAGE = (struct.error, IndexError, KeyError, TypeError, ValueError, OverflowError, AttributeError)
 # A flatbuffer table with no fields, whose accessors give the schema's defaults.
@@ -59,6 +58,7 @@ class _Parser:
         self._model = tflite.Model.GetRootAs(content, 0)
         # Tables may share their parts, so a small damaged file could describe endless work.
         self._items_left = len(content)
+        self._expansion = Folding(len(content))
         self._codes = self._list(self._model.OperatorCodes, self._model.OperatorCodesLength())
 
     def file(self) -> TFLiteFile:
@@ -71,7 +71,8 @@ class _Parser:
         if not subgraphs:
             raise _Inconsistent("it holds no graph")
         signatures = self._list(model.SignatureDefs, model.SignatureDefsLength())
-        return TFLiteFile(subgraphs, [self._signature(s, subgraphs) for s in signatures])
+        named = [self._signature(s, subgraphs) for s in signatures]
+        return TFLiteFile(subgraphs, named, len(self._content))
 
     def _list(self, item: Callable[[int], _Item], length: int) -> list[_Item]:
         self._items_left -= length
@@ -156,8 +157,7 @@ class _Parser:
         signature = tuple(self._list(table.ShapeSignature, table.ShapeSignatureLength()))
         if min(shape, default=0) < 0:
             shape, signature = tuple(1 if size < 0 else size for size in shape), shape
-        if len(shape) > _LARGEST_RANK or math.prod(shape) >= _LARGEST_TENSOR:
-            raise _Inconsistent(f"the tensor {name!r} is impossibly large")
+        require_size(name, shape, 1)
         type_name = schema.TYPE_NAMES.get(table.Type(), f"type {table.Type()}")
         dtype = schema.DTYPES.get(type_name, np.dtype(_STAND_INS.get(type_name, np.int8)))
         grid = _quantization(table.Quantization(), name, shape) if dtype.kind in "iu" else None
@@ -186,6 +186,7 @@ class _Parser:
         count = math.prod(shape)
         if raw.size == 0:
             return np.empty(shape, dtype) if count == 0 else None
+        self._expansion.spend(name, count * dtype.itemsize)
         if type_name == "INT4":
             nibbles = np.stack([raw << 4, raw], axis=1).view(np.int8) >> 4
             values = nibbles.ravel()

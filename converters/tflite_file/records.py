@@ -61,3 +61,5 @@ class Signature:
 class TFLiteFile:
     subgraphs: Sequence[Subgraph]
     signatures: Sequence[Signature] = ()
+    # In bytes.
+    size: int = 0

@@ -19,7 +19,6 @@ from ....graph import (
     Quantization,
     Shape,
     Tensor,
-    evaluate_node,
 )
 from ....graph.ops.binary import Binary, BinaryFunction, Select
 from ....graph.ops.clamp import Clamp
@@ -29,23 +28,18 @@ from ....graph.ops.movement import Broadcast, Concat, Slice, Transpose
 from ....graph.ops.reduction import Reduce, ReduceFunction
 from ....graph.ops.reshape import Reshape
 from ....graph.ops.unary import Clip, Unary, UnaryFunction
-
-_LARGEST_TENSOR_BYTES = 2**31
+from ... import limits
 
 # A plain number or array takes the type of the tensor that it meets.
 Operand = Tensor | Array | float
 
 
-def require_size(shape: Shape, itemsize: int = 1) -> None:
-    if min(shape, default=0) < 0 or math.prod(shape) * itemsize >= _LARGEST_TENSOR_BYTES:
-        raise GraphError(f"a tensor cannot have the shape {shape}")
-
-
 class Emitter(Builder):
     """Dequantized weights fold like any constant, but a node reads them through a `Convert`."""
 
-    def __init__(self) -> None:
+    def __init__(self, folding: limits.Folding) -> None:
         super().__init__()
+        self._folding = folding
         self.notes: dict[str, None] = {}
         self.stem = ""
         self._stored: dict[Tensor, Tensor] = {}
@@ -55,6 +49,10 @@ class Emitter(Builder):
 
     def note(self, text: str) -> None:
         self.notes[text] = None
+
+    def reserve(self, *shape: int) -> None:
+        """Call it before NumPy makes an array whose size the model chooses."""
+        self._folding.reserve(self.stem, *shape)
 
     def fresh_name(self) -> str:
         self._count += 1
@@ -72,7 +70,8 @@ class Emitter(Builder):
         outputs = super().add_all(op, *inputs, name=name, quantization=quantization, dtype=dtype)
         node = self.nodes.pop()
         for tensor in outputs:
-            require_size(tensor.shape, tensor.dtype.itemsize)
+            self._require_size(tensor.shape, tensor.dtype)
+        limits.require_few_operators(len(self.nodes))
         if all(tensor.is_constant for tensor in inputs) and not isinstance(op, Custom):
             return self._folded(node)
         if all(tensor.size == 0 for tensor in outputs):
@@ -85,10 +84,13 @@ class Emitter(Builder):
         """The quantized constant that `tensor` was dequantized from, or else `tensor`."""
         return self._stored.get(tensor, tensor)
 
+    def _require_size(self, shape: Shape, dtype: DType) -> None:
+        if min(shape, default=0) < 0:
+            raise GraphError(f"a tensor cannot have the shape {shape}")
+        limits.require_size(self.stem, shape, dtype.itemsize)
+
     def _folded(self, node: Node) -> tuple[Tensor, ...]:
-        results = evaluate_node(node, [tensor.value for tensor in node.inputs])
-        pairs = zip(node.outputs, results, strict=True)
-        outputs = tuple(replace(tensor, data=data) for tensor, data in pairs)
+        outputs = self._folding.fold(node)
         source = node.inputs[0]
         if isinstance(node.op, Convert) and node.output.quantization is None:
             self._stored[outputs[0]] = source
@@ -106,7 +108,8 @@ class Emitter(Builder):
         return Tensor.constant(self.fresh_name(), np.asarray(value, dtype))
 
     def filled(self, shape: Shape, value: ArrayLike, dtype: DType) -> Tensor:
-        require_size(shape, dtype.itemsize)
+        self._require_size(shape, dtype)
+        self._folding.spend(self.stem, math.prod(shape) * dtype.itemsize)
         return self.constant(np.full(shape, value, dtype))
 
     def with_grid(self, tensor: Tensor, grid: Quantization | None) -> Tensor:

@@ -13,8 +13,9 @@ from ....graph import DType, Graph, GraphError, Node, Tensor
 from ....graph.ops.conversion import Cast
 from ....graph.ops.reshape import Reshape
 from ....runtime.errors import ConversionError
+from ...limits import require_size
 from ..options import ImportOptions
-from .emitter import Emitter, require_size
+from .emitter import Emitter
 from .reading import TensorReader, computing_dtype, damaged, read_model, type_name
 from .shapes import bind_shapes
 from .source_node import Value
@@ -55,10 +56,7 @@ def _inputs(graph: GraphProto, options: ImportOptions, emit: Emitter) -> dict[st
     for note in bound.notes:
         emit.note(note)
     for name, dtype in dtypes.items():
-        try:
-            require_size(bound.shapes[name], dtype.itemsize)
-        except GraphError as error:
-            raise ConversionError(f"The input {name!r} is too large: {error}.") from None
+        require_size(name, bound.shapes[name], dtype.itemsize)
     return {name: Tensor(name, bound.shapes[name], dtype) for name, dtype in dtypes.items()}
 
 

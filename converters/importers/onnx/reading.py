@@ -12,6 +12,7 @@ from onnx import ModelProto, SparseTensorProto, TensorProto, helper, numpy_helpe
 
 from ....graph import Array, DType, GraphError
 from ....runtime.errors import ConversionError
+from ...limits import Folding
 
 FLOAT = np.dtype(np.float32)
 
@@ -72,6 +73,8 @@ class TensorReader:
 
     def __init__(self, model_path: Path) -> None:
         self._model_path = model_path
+        self.folding = Folding(model_path.stat().st_size)
+        self._data_files: set[Path] = set()
 
     def read(self, proto: TensorProto | SparseTensorProto) -> Array:
         if isinstance(proto, SparseTensorProto):
@@ -95,6 +98,7 @@ class TensorReader:
 
     def _densified(self, proto: SparseTensorProto) -> Array:
         values, indices = self.read(proto.values), self.read(proto.indices)
+        self.folding.spend(proto.values.name, math.prod(map(abs, proto.dims)) * values.itemsize)
         dense = np.zeros(tuple(proto.dims), values.dtype)
         if indices.ndim == 1:
             dense.flat[indices] = values
@@ -114,6 +118,10 @@ class TensorReader:
         try:
             if min(offset, length) < 0 or offset + length > path.stat().st_size:
                 raise damaged(path, f"it ends before the weights {proto.name!r} do")
+            if path not in self._data_files:
+                self._data_files.add(path)
+                self.folding.credit(path.stat().st_size)
+            self.folding.spend(proto.name, length)
             with path.open("rb") as file:
                 file.seek(offset)
                 return file.read(length)

@@ -17,7 +17,7 @@ from onnx import (
 )
 
 from ....graph import GraphError, Tensor
-from ....runtime.errors import ConversionError
+from ...limits import require_few_operators, require_shallow
 from ..options import ShapeRule
 from . import schemas
 from .custom import translate_custom
@@ -28,8 +28,8 @@ from .reading import SUB_BYTE_TYPES, TensorReader
 from .refusals import Refusals
 from .source_node import SourceNode, Value
 
-_DEEPEST_NESTING = 32
-_MOST_NODES = 500_000
+# Nodes that are visited for each operator allowed, since much of an export folds away.
+_VISITS_PER_OPERATOR = 2
 # What NumPy and unpacking raise when a node's inputs and attributes contradict each other.
 _MALFORMED = (ArithmeticError, LookupError, MemoryError, TypeError, ValueError)
 
@@ -58,7 +58,7 @@ class Translator:
     def __init__(
         self, model: ModelProto, reader: TensorReader, custom_ops: Mapping[str, ShapeRule]
     ) -> None:
-        self.emit = Emitter()
+        self.emit = Emitter(reader.folding)
         self.refusals = Refusals()
         # The source's name for each tensor that has one.
         self.names: dict[Tensor, str] = {}
@@ -87,15 +87,10 @@ class Translator:
     def _run_nodes(
         self, nodes: Sequence[NodeProto], outputs: Sequence[str], scope: _Scope
     ) -> list[Value]:
-        if scope.depth > _DEEPEST_NESTING:
-            raise GraphError("its functions or subgraphs nest without end")
+        require_shallow(scope.depth)
         ordered = running_order(nodes, outputs)
-        self._node_count += len(ordered)
-        if self._node_count > _MOST_NODES:
-            raise ConversionError(
-                f"The model's loops and functions unroll to more than {_MOST_NODES:,} nodes. "
-                "Export one step, with its state as inputs and outputs."
-            )
+        self._node_count += len(ordered) + 1
+        require_few_operators(self._node_count // _VISITS_PER_OPERATOR)
         used = {name for node in ordered for name in names_read(node)}.union(outputs)
         for node in ordered:
             results: Iterable[_Entry] = [Blocked()] * len(node.output)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from ....graph import DType, GraphError, Node, Op, Quantization, Shape, Tensor, evaluate_node
+from ....graph import DType, GraphError, Node, Op, Quantization, Shape, Tensor
 from ....graph.ops.binary import Binary, BinaryFunction
 from ....graph.ops.clamp import NO_CLAMP, RELU, RELU6, Clamp
 from ....graph.ops.conversion import Cast, Convert
@@ -19,6 +19,7 @@ from ....graph.ops.movement import Slice
 from ....graph.ops.pooling import Pool
 from ....graph.ops.primitive import FLOAT32, Movement
 from ....graph.ops.reshape import Reshape
+from ...limits import Folding, require_few_operators, require_size
 from ...tflite_file import Operator
 from .variables import Variables
 
@@ -29,7 +30,6 @@ CLAMPS = {
     "RELU_N1_TO_1": Clamp(-1.0, 1.0),
     "RELU_0_TO_1": Clamp(0.0, 1.0),
 }
-_LARGEST_TENSOR = 2**31
 
 
 class UnsupportedError(GraphError):
@@ -50,6 +50,7 @@ class Draft:
     """The graph so far."""
 
     variables: Variables
+    folding: Folding
     nodes: list[Node] = field(default_factory=list)
     producers: dict[Tensor, Node] = field(default_factory=dict)
     spreads: dict[Tensor, Spread] = field(default_factory=dict)
@@ -57,8 +58,7 @@ class Draft:
     def add(self, node: Node) -> tuple[Tensor, ...]:
         """Gives the node's outputs: as constants, where they are empty or its inputs all are."""
         if all(tensor.is_constant for tensor in node.inputs) and not isinstance(node.op, Custom):
-            values = evaluate_node(node, [tensor.value for tensor in node.inputs])
-            return tuple(replace(t, data=v) for t, v in zip(node.outputs, values, strict=True))
+            return self.folding.fold(node)
         if not any(tensor.size for tensor in node.outputs):
             return tuple(replace(t, data=np.empty(t.shape, t.dtype)) for t in node.outputs)
         self.extend([node])
@@ -66,6 +66,7 @@ class Draft:
 
     def extend(self, nodes: Sequence[Node]) -> None:
         self.nodes += nodes
+        require_few_operators(len(self.nodes))
         self.producers.update({tensor: node for node in nodes for tensor in node.outputs})
 
     def relabel(self, tensor: Tensor, quantization: Quantization | None, name: str) -> Tensor:
@@ -138,6 +139,10 @@ class Call:
         values = self.integers(index, role)
         return tuple(zip(values[::2], values[1::2], strict=True))
 
+    def reserve(self, *shape: int) -> None:
+        """Call it before NumPy makes an array whose size the model chooses."""
+        self.draft.folding.reserve(self.name, *shape)
+
     def literal(self, values: ArrayLike, dtype: DTypeLike = FLOAT32) -> Tensor:
         return Tensor.constant(f"{self.name}/constant", np.asarray(values, dtype))
 
@@ -160,8 +165,7 @@ class Call:
         outputs = []
         types = zip(op.output_shapes(inputs), op.output_dtypes(inputs), strict=True)
         for index, (shape, dtype) in enumerate(types):
-            if math.prod(shape) >= _LARGEST_TENSOR:
-                raise GraphError(f"a result of shape {shape} is too large")
+            require_size(self.name, shape, dtype.itemsize)
             pattern = (like[index] if index < len(like) else None) or _first_of(dtype, inputs)
             label = f"{name}:{index}" if index else name
             outputs.append(Tensor(label, shape, pattern.dtype, pattern.quantization))

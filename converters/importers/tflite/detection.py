@@ -50,6 +50,7 @@ def _detection_post_process(call: Call) -> Sequence[Tensor]:
         top = TopK(min(per_box, classes), 1, dtype=INT32)
         best, labels = call.add_all(top, call.add(Gather(), scores, chosen))
     corners = call.reshape(call.add(Gather(), boxes, chosen), count, 1, 4)
+    call.reserve(count)
     is_used = call.binary(BinaryFunction.GREATER, found, np.arange(count).reshape(count, 1, 1))
 
     def slots(index: int, values: Tensor, *tail: int) -> Tensor:

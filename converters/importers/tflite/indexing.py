@@ -65,6 +65,7 @@ def _one_hot(call: Call) -> Tensor:
     indices = _indices(call, 0)
     rank = len(indices.shape) + 1
     axis = resolve_axis(call.option("axis"), rank)
+    call.reserve(call.integer(1, "a depth"))
     classes = np.arange(call.integer(1, "a depth")).reshape(with_axis((1,) * rank, axis, -1))
     raised = call.reshape(indices, *indices.shape[:axis], 1, *indices.shape[axis:])
     is_hot = call.binary(BinaryFunction.EQUAL, raised, classes)
@@ -119,6 +120,7 @@ def _dynamic_update_slice(call: Call) -> Tensor:
     # Whole trailing axes are copied together, so only the axes before them need coordinates.
     rank = int(np.flatnonzero(room)[-1]) + 1
     lowered = call.binary(BinaryFunction.MIN, call.slice(starts, 0, range(rank)), room[:rank])
+    call.reserve(rank, *update.shape[:rank])
     offsets = np.moveaxis(np.indices(update.shape[:rank]), 0, -1)
     indices = call.binary(BinaryFunction.ADD, call.binary(BinaryFunction.MAX, lowered, 0), offsets)
     return call.result(ScatterND(), data, indices, update)
@@ -132,6 +134,7 @@ def _reverse_sequence(call: Call) -> Tensor:
         resolve_axis(call.option(key), len(ones)) for key in ("seq_dim", "batch_dim")
     )
     lengths = call.reshape(_indices(call, 1), *with_axis(ones, batch_axis, -1))
+    call.reserve(data.shape[axis])
     steps = np.arange(data.shape[axis]).reshape(with_axis(ones, axis, -1))
     mirrored = call.binary(BinaryFunction.SUB, lengths, steps + 1)
     is_inside = call.binary(BinaryFunction.GREATER, lengths, steps)
@@ -143,6 +146,7 @@ def _reverse_sequence(call: Call) -> Tensor:
 def _matrix_diag(call: Call) -> Tensor:
     diagonal = call[0]
     column = call.reshape(diagonal, *diagonal.shape, 1)
+    call.reserve(diagonal.shape[-1], diagonal.shape[-1])
     on_diagonal = call.literal(np.eye(diagonal.shape[-1]), BOOL)
     return call.result(Select(), on_diagonal, column, zeros(call, (), like=diagonal))
 
@@ -152,6 +156,7 @@ def _matrix_set_diag(call: Call) -> Tensor:
     matrices, diagonal = call[0], call[1]
     rows, columns = matrices.shape[-2:]
     shape = (*diagonal.shape, 1) if rows <= columns else (*diagonal.shape[:-1], 1, columns)
+    call.reserve(rows, columns)
     on_diagonal = call.literal(np.eye(rows, columns), BOOL)
     return call.result(Select(), on_diagonal, call.reshape(diagonal, *shape), matrices)
 

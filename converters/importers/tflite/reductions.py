@@ -82,6 +82,7 @@ def _l2_normalization(call: Call) -> Tensor:
 @rule("LOCAL_RESPONSE_NORMALIZATION")
 def _local_response_normalization(call: Call) -> Tensor:
     source = call.real(call[0])
+    call.reserve(source.shape[-1], source.shape[-1])
     channels = np.arange(source.shape[-1])
     near = np.abs(channels[:, None] - channels) <= call.option("radius")
     weights = call.literal(near * call.option("alpha"))

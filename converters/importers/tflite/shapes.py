@@ -93,6 +93,7 @@ def _range(call: Call) -> Tensor:
     count = math.ceil((limit - start) / step)
     if not 0 <= count <= _LONGEST_RANGE:
         raise GraphError(f"there is no range from {start} to {limit} in steps of {step}")
+    call.reserve(count)
     return call.literal(start + step * np.arange(count), call.declared.dtype)
 
 

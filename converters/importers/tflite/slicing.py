@@ -154,6 +154,7 @@ def _pad(call: Call) -> Tensor:
         return call.result(Pad(margins), source)
     if fill.is_constant:
         return call.result(Pad(margins, value=call.real(fill).value.item()), source)
+    call.reserve(*source.shape)
     inside = call.add(Pad(margins), call.literal(np.ones(source.shape), BOOL))
     return call.result(Select(), inside, call.add(Pad(margins), source), call.reshape(fill))
 

@@ -34,6 +34,7 @@ def _real_fft_2d(call: Call) -> Sequence[Tensor]:
 
 
 def _transform_columns(call: Call, real: Tensor, imaginary: Tensor) -> list[Tensor]:
+    call.reserve(4, real.shape[-2], real.shape[-2])
     basis = np.fft.fft(np.eye(real.shape[-2]))
 
     def times(matrix: Tensor, part: Tensor) -> Tensor:

@@ -10,15 +10,13 @@ import numpy as np
 from ....graph import GraphError, Tensor
 from ....graph.ops.custom import Custom
 from ....graph.ops.primitive import FLOAT32
+from ...limits import Folding, require_few_operators, require_shallow
 from ...tflite_file import FileTensor, Operator, TFLiteFile
 from ..options import ImportOptions
 from .call import Call, Draft, UnsupportedError
 from .rules import RULES, Rule
 from .variables import Variables
 
-# Unrolled loops and inlined subgraphs stop here, so that no file can keep us busy for ever.
-_MOST_OPERATORS = 100_000
-_DEEPEST_NESTING = 16
 # What a rule raises when a file gives it operands that make no sense.
 _MALFORMED = (ValueError, IndexError, KeyError, TypeError, ArithmeticError, MemoryError)
 
@@ -37,23 +35,24 @@ _Scope = dict[Tensor, Sequence[Tensor]]
 
 class Translation:
     def __init__(self, file: TFLiteFile, options: ImportOptions) -> None:
-        self.draft = Draft(Variables(file.subgraphs))
+        folding = Folding(file.size)
+        self.draft = Draft(Variables(file.subgraphs, folding), folding)
         self.problems: dict[Operator, Problem] = {}
         self._file = file
         self._options = options
-        self._operators_left = _MOST_OPERATORS
+        self._operator_count = 0
         self._depth = 0
         # Stand-ins for the outputs of failed operators. What fails on them is only an echo.
         self._guesses: set[Tensor] = set()
 
     def inline(self, index: int, inputs: Sequence[Tensor]) -> list[Tensor]:
-        if not 0 <= index < len(self._file.subgraphs) or self._depth > _DEEPEST_NESTING:
-            raise GraphError(f"subgraph {index} is missing, or calls itself")
+        if not 0 <= index < len(self._file.subgraphs):
+            raise GraphError(f"subgraph {index} is missing")
+        require_shallow(self._depth)
         subgraph = self._file.subgraphs[index]
         scope: _Scope = {own: [given] for own, given in zip(subgraph.inputs, inputs, strict=True)}
-        self._operators_left -= len(subgraph.operators) + 1
-        if self._operators_left < 0:
-            raise UnsupportedError(f"that unrolls to more than {_MOST_OPERATORS:,} operators")
+        self._operator_count += len(subgraph.operators) + 1
+        require_few_operators(self._operator_count)
         self._depth += 1
         try:
             for operator in subgraph.operators:

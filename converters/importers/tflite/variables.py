@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ....graph import Array, GraphError, State, Tensor
+from ...limits import Folding
 from ...tflite_file import Operator, Subgraph
 
 
@@ -22,7 +23,8 @@ class _Variable:
 class Variables:
     """A variable is known by its own tensor in the file, or by the handle of its resource."""
 
-    def __init__(self, subgraphs: Sequence[Subgraph]) -> None:
+    def __init__(self, subgraphs: Sequence[Subgraph], folding: Folding) -> None:
+        self._folding = folding
         self._variables: dict[Tensor, _Variable] = {}
         self._handles: dict[Hashable, Tensor] = {}
         self._assigned = set(_assigned_resources(subgraphs))
@@ -49,6 +51,7 @@ class Variables:
             return variable.latest
         if variable.initial is None:
             zero = like.grid.zero_point if like.quantization else 0
+            self._folding.spend(key.name, like.nbytes)
             variable.initial = np.full(like.shape, zero, like.dtype)
         initial = variable.initial
         if self.is_initializing or key in self._frozen:

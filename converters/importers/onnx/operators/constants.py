@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from .....graph import GraphError, Tensor
-from ..emitter import Emitter, require_size
+from ..emitter import Emitter
 from ..reading import FLOAT, computing_dtype
 from ..source_node import SourceNode
 from .table import operator
@@ -54,7 +54,7 @@ def arange(node: SourceNode, emit: Emitter) -> Tensor:
     if delta == 0:
         raise GraphError("its delta is zero")
     count = max(math.ceil((limit - start) / delta), 0)
-    require_size((count,), 8)
+    emit.reserve(count)
     return emit.constant(start + np.arange(count) * delta, start.dtype)
 
 
@@ -64,6 +64,7 @@ def eye_like(node: SourceNode, emit: Emitter) -> Tensor:
     if "dtype" in node.attributes:
         dtype = computing_dtype(node.integer("dtype"))
     rows, columns = node.data.shape
+    emit.reserve(rows, columns)
     return emit.constant(np.eye(rows, columns, node.integer("k", 0), dtype))
 
 

@@ -11,7 +11,7 @@ from .....graph import Array, GraphError, Shape, Tensor
 from .....graph.ops.binary import BinaryFunction as B
 from .....graph.ops.indexing import Gather, GatherElements, GatherND, ScatterElements, ScatterND
 from .....graph.ops.primitive import with_axis
-from ..emitter import Emitter, require_size
+from ..emitter import Emitter
 from ..source_node import SourceNode, resolve_axis
 from .table import operator
 
@@ -104,6 +104,7 @@ def _assigned(emit: Emitter, data: Tensor, box: Sequence[range], updates: Tensor
 def scatter_into_cache(node: SourceNode, emit: Emitter) -> Tensor:
     cache, update, axis = node.data, node.input(1), node.axis(-2)
     starts = node.optional(2) or emit.filled(cache.shape[:1], 0, np.dtype(np.int64))
+    emit.reserve(update.shape[axis])
     steps = np.arange(update.shape[axis]).reshape(-1, *[1] * (node.rank - axis - 1))
     positions = emit.plus(emit.reshape(starts, (-1, *[1] * (node.rank - 1))), steps)
     if node.choice("mode", "linear", {"linear": False, "circular": True}):
@@ -130,7 +131,7 @@ def one_hot(node: SourceNode, emit: Emitter) -> Tensor:
 
 def is_at(emit: Emitter, indices: Tensor, axis: int, depth: int) -> Tensor:
     """Widen an axis of length 1 to `depth`, true at the index that it held."""
-    require_size((depth,), 8)
+    emit.reserve(depth)
     places = np.arange(depth).reshape(-1, *[1] * (len(indices.shape) - axis - 1))
     return emit.binary(B.EQUAL, indices, places)
 
@@ -140,6 +141,7 @@ def reverse_sequence(node: SourceNode, emit: Emitter) -> Tensor:
     time = resolve_axis(node.integer("time_axis", 0), node.rank)
     batch = resolve_axis(node.integer("batch_axis", 1), node.rank)
     lengths = emit.reshape(node.input(1), (-1, *[1] * (node.rank - batch - 1)))
+    emit.reserve(node.data.shape[time])
     steps = np.arange(node.data.shape[time]).reshape(-1, *[1] * (node.rank - time - 1))
     mirrored = emit.minus(lengths, steps + 1)
     sources = emit.select(emit.binary(B.LESS, mirrored, 0), steps, mirrored)

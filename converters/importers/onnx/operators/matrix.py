@@ -32,6 +32,7 @@ def multiply(emit: Emitter, left: Tensor, right: Tensor, bias: Tensor | None = N
     if len(right.shape) == 1:
         result = emit.reshape(multiply(emit, left, emit.insert_axis(right, 1)), left.shape[:-1])
     elif left.shape[-1] == right.shape[-2] == 0:
+        emit.reserve(*left.shape[:-1], *right.shape[:-2], right.shape[-1])
         result = emit.constant(np.zeros(left.shape) @ np.zeros(right.shape), left.dtype)
     elif len(right.shape) == 2 and right.is_constant and right.dtype == FLOAT and right.size:
         columns = right.shape[1]

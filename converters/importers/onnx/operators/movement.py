@@ -180,6 +180,7 @@ def space_to_depth(node: SourceNode, emit: Emitter) -> Tensor:
 def triangle(node: SourceNode, emit: Emitter) -> Tensor:
     given = node.optional_constant(1, "diagonal")
     diagonal = 0 if given is None else given.item()
+    emit.reserve(2, *node.data.shape[-2:])
     rows, columns = np.indices(node.data.shape[-2:])
     kept = columns - rows >= diagonal if node.flag("upper", True) else columns - rows <= diagonal
     return emit.select(emit.constant(kept), node.data, 0)

@@ -105,6 +105,7 @@ def local_response_norm(node: SourceNode, emit: Emitter) -> Tensor:
     size, channels = node.integer("size"), node.data.shape[1]
     pixels = emit.move_axis(node.data, 1, -1)
     # A banded matrix sums the squares of each channel's neighbours.
+    emit.reserve(channels, channels)
     offsets = np.arange(channels) - np.arange(channels)[:, None]
     band = (offsets >= -((size - 1) // 2)) & (offsets <= size // 2)
     weights = emit.constant(band[:, None, None, :] * node.number("alpha", 1e-4) / size, FLOAT)

@@ -17,7 +17,7 @@ from .....graph.ops.reduction import ArgReduce
 from .....graph.ops.reduction import ReduceFunction as R
 from .....graph.ops.unary import UnaryFunction as U
 from .....graph.ops.window import Slide, Window
-from ..emitter import Emitter, require_size
+from ..emitter import Emitter
 from ..source_node import SourceNode
 from .table import operator
 from .windows import from_nhwc, per_axis, read_slides, to_nhwc
@@ -141,7 +141,7 @@ def _max_indices(
 ) -> Tensor:
     lengths = data.shape[2:]
     area, planes = math.prod(lengths), math.prod(data.shape[:2])
-    table = _window_positions(lengths, slides)
+    table = _window_positions(emit, lengths, slides)
     shape, positions = table.shape[:-1], table.reshape(-1, table.shape[-1])
     flat = emit.reshape(emit.with_grid(data, None), (planes, area))
     windows = emit.add(Gather(1), flat, emit.constant(positions, np.int32))
@@ -149,14 +149,15 @@ def _max_indices(
     if column_major:
         positions = np.ravel_multi_index(np.unravel_index(positions, lengths), lengths, order="F")
     found = emit.add(GatherElements(1), emit.constant(positions, np.int64), winners)
+    emit.reserve(planes)
     offsets = np.arange(planes)[:, None] * area
     return emit.reshape(emit.plus(emit.transpose(found, (1, 0)), offsets), data.shape[:2] + shape)
 
 
-def _window_positions(lengths: Shape, slides: Sequence[Slide]) -> Array:
+def _window_positions(emit: Emitter, lengths: Shape, slides: Sequence[Slide]) -> Array:
     """[*output, taps]: the flat position of each tap. One in the padding repeats its neighbour."""
     counts = tuple(map(Slide.output_length, slides, lengths))
-    require_size((*counts, *(slide.size for slide in slides)), 8)
+    emit.reserve(*counts, *(slide.size for slide in slides))
     positions = np.zeros((1,) * 2 * len(slides), np.int64)
     for axis, (length, slide) in enumerate(zip(lengths, slides, strict=True)):
         starts = np.arange(counts[axis])[:, None] * slide.stride - slide.before

@@ -64,6 +64,7 @@ class _Scaling:
             return emit.reshape(values, ())
         axis = resolve_axis(self.axis, len(data.shape))
         if self.block:
+            emit.reserve(data.shape[axis])
             blocks = emit.constant(np.arange(data.shape[axis]) // self.block)
             return gather_along(emit, values, axis, blocks)
         if len(values.shape) > 1:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from .....graph import GraphError, Tensor
+from ....limits import require_few_operators
 from ..emitter import Emitter
 from ..source_node import SourceNode, Value, resolve_axis
 from .movement import split_into
@@ -46,6 +47,7 @@ def erase(node: SourceNode, emit: Emitter) -> list[Value]:
 def split(node: SourceNode, emit: Emitter) -> list[Value]:
     axis, stated = node.axis(0), node.optional_constant(1, "split")
     total = node.data.shape[axis]
+    require_few_operators(total // (1 if stated is None else max(stated.max(initial=1), 1)))
     if not node.flag("keepdims", True) and stated is None:
         return [tuple(emit.take(node.data, axis, index) for index in range(total))]
     if stated is not None and stated.ndim:

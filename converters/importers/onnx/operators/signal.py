@@ -29,7 +29,7 @@ def fourier_transform(node: SourceNode, emit: Emitter) -> Tensor:
     given = node.optional_constant(1, "dft_length")
     natural = 2 * (count - 1) if inverse and onesided else count
     length = natural if given is None else given.item()
-    units = _units(count, parts, length)
+    units = _units(emit, count, parts, length)
     if inverse and onesided:
         matrix = np.fft.irfft(units, length)[..., None]
     else:
@@ -49,7 +49,7 @@ def short_time_fourier_transform(node: SourceNode, emit: Emitter) -> Tensor:
     if window is None:
         window = np.ones(_bounded(node.constant(3, "frame_length").item()))
     length = len(window)
-    spectra = np.fft.fft(_units(length, parts, length) * window)
+    spectra = np.fft.fft(_units(emit, length, parts, length) * window)
     bins = length // 2 + 1 if node.flag("onesided", True) else length
     weights = _as_pairs(spectra[:, :bins]).reshape(length, 1, parts, -1).transpose(3, 0, 1, 2)
     frames = emit.add(
@@ -61,12 +61,10 @@ def short_time_fourier_transform(node: SourceNode, emit: Emitter) -> Tensor:
     return emit.reshape(frames, (batch, -1, bins, 2))
 
 
-def _units(count: int, parts: int, length: int) -> Array:
+def _units(emit: Emitter, count: int, parts: int, length: int) -> Array:
     """The complex signal that each stored number of an input stands for."""
-    _bounded(length)
-    return np.asarray(np.eye(_bounded(count))[:, None] * np.array([[1], [1j]])[:parts]).reshape(
-        -1, count
-    )
+    emit.reserve(2 * parts, _bounded(count), _bounded(length))
+    return np.asarray(np.eye(count)[:, None] * np.array([[1], [1j]])[:parts]).reshape(-1, count)
 
 
 def _bounded(length: int) -> int:

@@ -108,7 +108,7 @@ def test_other_dynamic_axes_ask_for_a_shape(axes, flag):
         ({"x": (1, 4)}, "states BATCH,3"),
         ({"x": (3,)}, "states BATCH,3"),
         ({"x": (0, 3)}, "smaller than 1"),
-        ({"x": (10**12, 3)}, "too large"),
+        ({"x": (10**12, 3)}, "2 GiB"),
     ],
 )
 def test_a_shape_that_does_not_suit_is_explained(shape, message):
@@ -139,7 +139,7 @@ def test_every_unsupported_node_is_listed_at_once():
         (one_node("Relu", X, opset=99), "opset 99 is too new"),
         (one_node("Add", X, WEIGHTS), "do not broadcast"),
         (one_node("Softmax", X, axis=3), "the axis 3 is outside"),
-        (one_node("Expand", X, [10**6, 10**6, 1, 1]), "cannot have the shape"),
+        (one_node("Expand", X, [10**6, 10**6, 1, 1]), "2 GiB"),
         (model_of([node("Neg", "nowhere")], {"x": X}), "nothing computes 'nowhere'"),
         (model_of([node("Neg", "y")], {"x": X}), "form a cycle"),
         (model_of([node("Tile", "x n")], {"x": X, "n": np.ones(3, int)}), "must be constant"),

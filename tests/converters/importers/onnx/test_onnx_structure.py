@@ -48,7 +48,7 @@ def test_local_functions_nest_and_pass_their_attributes_on():
 
 def test_a_function_that_calls_itself_is_refused():
     endless = local_function("Endless", [node("Endless", "a", "b", domain="local")])
-    with pytest.raises(ConversionError, match="nest without end"):
+    with pytest.raises(ConversionError, match="call themselves"):
         conversion(model_of([node("Endless", "x", domain="local")], {"x": X}, functions=[endless]))
 
 
