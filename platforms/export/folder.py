@@ -6,12 +6,13 @@ import hashlib
 import json
 import os
 import shutil
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from ..errors import FirmwareError
 from .contents import Contents, write_contents
+from .stand_in import behind_stand_in
 
 # Each written file's checksum, by which a later run knows what it may replace.
 MANIFEST = Path(".picoinfer-export.json")
@@ -51,18 +52,17 @@ def publish(folder: Path, contents: Contents, manifest: Path = MANIFEST) -> None
             )
     digests = {path.as_posix(): _digest(contents[path]) for path in sorted(contents)}
     contents = contents | {manifest: json.dumps(digests, indent=1) + "\n"}
-    exists = folder.exists()
-    draft = (folder if exists else folder.parent) / f".picoinfer-{os.urandom(4).hex()}"
     try:
-        write_contents(draft / "new", contents)
-        if exists:
-            _exchange(folder, draft, [*earlier, manifest], contents)
+        if folder.exists():
+            # Kept firmware may lie among any number of other files, which are not worth linking.
+            shield = behind_stand_in(folder) if manifest == MANIFEST else nullcontext(folder)
+            with shield as hidden, _drafted(hidden, contents) as draft:
+                _exchange(hidden, draft, [*earlier, manifest], contents)
         else:
-            (draft / "new").rename(folder)
+            with _drafted(folder.parent, contents) as draft:
+                (draft / "new").rename(folder)
     except OSError as error:
         raise FirmwareError(f"{folder} cannot be written: {error.strerror}.") from None
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
 
 
 def check_kept(folder: Path) -> None:
@@ -75,8 +75,19 @@ def keep_files(built: Path, folder: Path) -> None:
     publish(folder, {path.relative_to(built): path.read_bytes() for path in files}, KEPT_MANIFEST)
 
 
+@contextmanager
+def _drafted(parent: Path, contents: Contents) -> Iterator[Path]:
+    """A temporary folder, with the contents in its folder `new`."""
+    draft = parent / f".picoinfer-{os.urandom(4).hex()}"
+    try:
+        write_contents(draft / "new", contents)
+        yield draft
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
 def _exchange(folder: Path, draft: Path, old: list[Path], new: Iterable[Path]) -> None:
-    """In place, as the folder may be a shell's or a build's. Any failure undoes every move."""
+    """Any failure undoes every move."""
     moves = [(folder / path, draft / "old" / path) for path in old if (folder / path).exists()]
     moves += [(draft / "new" / path, folder / path) for path in new]
     done = []
