@@ -6,15 +6,12 @@ import time
 from collections.abc import Callable
 from typing import Any, Literal, Self
 
-from .library import core, ffi
+from .library import ffi
 
 Ending = Literal["stop", "max_tokens", "context"]
 
-_ENDINGS: dict[int, Ending] = {
-    core.PINF_ENDED_BY_STOP: "stop",
-    core.PINF_ENDED_BY_MAX_TOKENS: "max_tokens",
-    core.PINF_ENDED_BY_CONTEXT: "context",
-}
+# In the order of pinf_ending.
+_ENDINGS: tuple[Ending | None, ...] = (None, "stop", "max_tokens", "context")
 
 
 class Reply:
@@ -42,7 +39,7 @@ class Reply:
             text = self._fill(self._piece)
             self.decode_seconds += time.perf_counter() - started if self.tokens else 0.0
             self.tokens.append(self._piece.token)
-            self.ending = _ENDINGS.get(self._piece.ending)
+            self.ending = _ENDINGS[self._piece.ending]
             self.text += text
             if text:
                 return text

@@ -10,11 +10,8 @@ from .library import aligned_bytes, aligned_copy, core, explain, ffi
 
 Chat = Sequence[Mapping[str, str]]
 
-_ROLES = {
-    "system": core.PINF_ROLE_SYSTEM,
-    "user": core.PINF_ROLE_USER,
-    "assistant": core.PINF_ROLE_ASSISTANT,
-}
+# In the order of pinf_role.
+ROLES = ("system", "user", "assistant")
 
 
 class Tokenizer:
@@ -32,11 +29,11 @@ class Tokenizer:
         return self._encode(core.pinf_encode, data, len(data), len(data), 0)
 
     def encode_chat(self, chat: Chat) -> list[int]:
-        if not all(isinstance(item, Mapping) and item.get("role") in _ROLES for item in chat):
-            raise InputError(f"Each message is a mapping with a content and a role: {[*_ROLES]}.")
+        if not all(isinstance(item, Mapping) and item.get("role") in ROLES for item in chat):
+            raise InputError(f"Each message is a mapping with a content and a role: {ROLES}.")
         contents = [ffi.from_buffer(_utf8(message.get("content"))) for message in chat]
         messages = [
-            (_ROLES[message["role"]], content, len(content))
+            (ROLES.index(message["role"]), content, len(content))
             for message, content in zip(chat, contents, strict=True)
         ]
         array = ffi.new("pinf_message[]", messages)

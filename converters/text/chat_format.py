@@ -11,10 +11,9 @@ from typing import NoReturn
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from ...runtime.schema.text import ChatJoint
+from ...runtime.tokenizer import ROLES
 from .settings import Settings
 
-# In the order of pinf_role.
-_ROLES = ("system", "user", "assistant")
 _JOINTS = {
     ("start", "system"): ChatJoint.START_SYSTEM,
     ("start", "user"): ChatJoint.START_USER,
@@ -54,7 +53,7 @@ def _observe(settings: Settings, chats: Sequence[Sequence[str]]) -> ChatFormat |
             if joints.setdefault(_JOINTS[pair], text) != text:
                 return None
         for role, space in zip(roles, spaces, strict=True):
-            trimmed |= (not space) << _ROLES.index(role)
+            trimmed |= (not space) << ROLES.index(role)
     return ChatFormat(joints, trimmed)
 
 
