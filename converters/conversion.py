@@ -26,6 +26,7 @@ from .language.source import is_language_model, require_extra
 from .npu import Backend
 from .npu.offload import Hybrid, offload
 from .npu.options import NpuOptions
+from .npu.registry import default_target
 from .passes import optimize
 from .planner.plan import Plan
 from .planner.verifier import verify_plan
@@ -58,7 +59,7 @@ class Conversion:
 def convert(
     model: str | os.PathLike[str],
     *,
-    target: str = "cpu",
+    target: str | None = None,
     ram: int | str | None = None,
     fast_ram: int | str | None = None,
     stream_input: bool = False,
@@ -97,7 +98,7 @@ def convert(
     path of a text. `progress` is called with a step's name, its count so far and its total.
     """
     path = Path(model)
-    chip = find_target(target)
+    chip = find_target(default_target(npu) if target is None else target)
     budget = Budget(
         _ram(ram),
         parse_size(fast_ram, "--fast-ram") if fast_ram is not None else 0,

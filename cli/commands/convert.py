@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         choices=("cpu", "cortex-m0", "cortex-m4", "cortex-m55", "rv32"),
         type=str.lower,
         help="cpu (the default) serves x86-64, AArch64, Armv7-A and RV64; cortex-m0 also the M3, "
-        "cortex-m4 the M7 and M33, cortex-m55 the M85",
+        "cortex-m4 the M7 and M33, cortex-m55 (the default for an Ethos-U) the M85",
     )
     _add_memory(parser)
     _add_storage(parser)

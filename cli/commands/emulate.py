@@ -105,6 +105,16 @@ def _measurements_json(emulation: Emulation) -> dict[str, object]:
         **({"elf": str(emulation.elf)} if emulation.elf else {}),
         "layers": [asdict(layer) for layer in emulation.layers],
         "notes": emulation.notes,
+        **(_placement_json(emulation) if emulation.placement else {}),
+    }
+
+
+def _placement_json(emulation: Emulation) -> dict[str, object]:
+    from ...runtime.placement import npu_mac_share
+
+    return {
+        "npu_mac_share": npu_mac_share(emulation.placement),
+        "placement": [asdict(item) | {"on_npu": item.on_npu} for item in emulation.placement],
     }
 
 

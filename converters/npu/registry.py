@@ -17,6 +17,11 @@ _BUILT_IN = (
 )
 
 
+def default_target(npu: object) -> str:
+    """Only a Cortex-M drives an Ethos-U."""
+    return "cortex-m55" if str(npu).strip().lower().startswith("ethos-u") else "cpu"
+
+
 def find_backend(npu: str, target: Target) -> Backend:
     installed = entry_points(group=_GROUP)
     for entry in (*_BUILT_IN, *installed):

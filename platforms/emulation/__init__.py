@@ -65,7 +65,8 @@ def emulate(
         check_kept(Path(keep))
     bench = Bench(board, Toolchain(board.processor, compiler), profile=True, flags=flags)
     require_qemu(board)
-    contents = runtime_contents({model.name: model.table}) | _custom_contents(model, custom_sources)
+    contents = runtime_contents({model.name: model.table}, [model])
+    contents |= _custom_contents(model, custom_sources)
     with tempfile.TemporaryDirectory(prefix="picoinfer-") as temporary:
         folder = Path(temporary)
         write_contents(folder, contents)

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from ...runtime import InputError
+from ...runtime.placement import as_run
 from ...runtime.tensors import Array, conform
 from ..boards import FLASH_IMAGE, Board
 from ..errors import FirmwareError
@@ -19,7 +20,7 @@ from ..toolchain import Toolchain
 from .firmware import LINK_MAP, build_firmware
 from .link_map import Piece, read_link_map
 from .qemu import run_firmware
-from .results import Emulation, Layer
+from .results import Emulation, Layer, fallback_notes, no_fallback
 from .transcript import Transcript, read_transcripts
 
 _ALIGNMENT = 16
@@ -82,6 +83,8 @@ class Bench:
             if transcript.failure or not transcript.finished:
                 complaints = [line for line in console if line.startswith("qemu")]
                 cause = transcript.failure or f"QEMU stopped early ({'; '.join(complaints[-2:])})"
+                if transcript.npu_failures and not job.model.runs_without_npu:
+                    cause = no_fallback(job.model.npu, next(iter(transcript.npu_failures.values())))
                 raise FirmwareError(f"{job.model.file.name} failed on {self.board.name}: {cause}.")
         return transcripts
 
@@ -111,6 +114,8 @@ class Bench:
             arena_bytes=max(model.header.ram_bytes for model in models),
             fast_bytes=max(model.header.fast_bytes for model in models),
             custom=any(model.has_custom_operators for model in models),
+            npu=any(model.npu for model in models),
+            ethos_u=any(model.uses_ethos_u for model in models),
             streams_weights=any(model.streams_weights for model in models),
         )
         contents = copies(Path(__file__).parent.glob("measure.[ch]"))
@@ -128,6 +133,7 @@ class Bench:
         )
         counts = transcript.layer_instructions(machine)
         layers = zip(model.tables.report.layers, transcript.kernels, counts, strict=True)
+        failures = [transcript.npu_failures.get(partition.index) for partition in model.partitions]
         code = sorted((piece for piece in pieces if piece.is_runtime), key=lambda p: -p.size)
         return Emulation(
             runs=runs,
@@ -140,5 +146,6 @@ class Bench:
             code=tuple(code),
             compiler=self.toolchain.compiler,
             flash_read_bytes=transcript.flash_read_bytes,
-            notes=tuple(model.notes),
+            notes=(*model.notes, *fallback_notes(model.npu, failures, self.board.name)),
+            placement=as_run(model.tables.report, failures) if model.npu else (),
         )

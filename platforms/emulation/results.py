@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from ...runtime.placement import Placement
 from ...runtime.tensors import Array
 from .link_map import Piece
 
@@ -38,6 +41,8 @@ class Emulation:
     weighted_instructions: int = 0
     elf: Path | None = None
     notes: tuple[str, ...] = ()
+    # For a model with NPU partitions: where each operator ran.
+    placement: tuple[Placement, ...] = ()
 
     @property
     def outputs(self) -> list[Array]:
@@ -47,3 +52,19 @@ class Emulation:
     @property
     def code_bytes(self) -> int:
         return sum(piece.size for piece in self.code)
+
+
+def fallback_notes(npu: str, failures: Sequence[str | None], board: str) -> list[str]:
+    """`failures` holds why the NPU did not run each partition, or None where it did."""
+    return [
+        f"On {board}, {count} of {len(failures)} partitions for {npu} fell back to the CPU: {why}."
+        for why, count in Counter(failures).items()
+        if why
+    ]
+
+
+def no_fallback(npu: str, reason: str) -> str:
+    return (
+        f"it has no CPU fallback, and {npu} cannot run it ({reason}). "
+        "To emulate it, convert it without --no-cpu-fallback"
+    )

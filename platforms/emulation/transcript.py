@@ -25,6 +25,8 @@ class Transcript:
     stack_bytes: int = 0
     # Of the first run.
     flash_read_bytes: int = 0
+    # Why the NPU did not run a partition, by its index.
+    npu_failures: dict[int, str] = field(default_factory=dict)
     finished: bool = False
     failure: str | None = None
 
@@ -49,6 +51,9 @@ class Transcript:
                 self.kernels.append(value)
             case "flash" if self.kernels and not self.ticks:
                 self.flash_read_bytes += int(value)
+            case "npu":
+                partition, _, reason = value.partition(" ")
+                self.npu_failures[int(partition)] = reason
             case "firing":
                 self.firings.append(struct.unpack("<II", bytes.fromhex(value)))
             case "ticks":

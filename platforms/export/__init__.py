@@ -54,7 +54,7 @@ def export(
     check_folder(folder)
     chosen = None if board is None else find_board(board)
     models = _open_models(sources, names, chosen)
-    contents = runtime_contents({model.name: model.table for model in models})
+    contents = runtime_contents({model.name: model.table for model in models}, models)
     for model in models:
         contents |= _model_contents(model, self_test, custom_ops)
     contents |= _project_contents(contents, models, chosen, self_test)

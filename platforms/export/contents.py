@@ -23,9 +23,12 @@ _OPTIONAL = {
 }
 
 
-def runtime_contents(tables: Mapping[str, KernelTable]) -> Contents:
-    """The core, and each model's kernels and table of them."""
+def runtime_contents(
+    tables: Mapping[str, KernelTable], models: Iterable[ExportedModel] = ()
+) -> Contents:
+    """The core, each table with its kernels, and the NPU back ends that `models` need."""
     functions = [name for table in tables.values() for name in table.functions]
+    functions += ["pinf_ethos_u" for model in models if model.uses_ethos_u]
     contents: Contents = {"picoinfer" / p: text for p, text in runtime_files(functions).items()}
     for name, table in tables.items():
         contents[Path(f"{name}_kernels.c")] = render("kernel_table.c", name=name, table=table)

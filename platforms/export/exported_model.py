@@ -11,7 +11,9 @@ from pathlib import Path
 import numpy as np
 
 from ...runtime import EntryInfo, TensorInfo
+from ...runtime.library import text
 from ...runtime.model_file import ModelFile
+from ...runtime.npu import partitions_of
 from ...runtime.schema.container import Feature
 from ...runtime.tables import Tables
 from ..errors import FirmwareError
@@ -72,6 +74,20 @@ class ExportedModel:
             for index, info in enumerate(file.inputs)
         ]
         self.outputs = [ExportedPort(info) for info in file.outputs]
+        self.partitions = partitions_of(file)
+
+    @property
+    def npu(self) -> str:
+        """What its partitions were compiled for, if it has any."""
+        return text(self.partitions[0].device) if self.partitions else ""
+
+    @property
+    def uses_ethos_u(self) -> bool:
+        return any(text(partition.backend) == "ethos_u" for partition in self.partitions)
+
+    @property
+    def runs_without_npu(self) -> bool:
+        return all(partition.fallback_count for partition in self.partitions)
 
     @property
     def ram_bytes(self) -> int:
@@ -120,6 +136,15 @@ class ExportedModel:
 
     @property
     def notes(self) -> list[str]:
+        if not self.partitions or self.uses_ethos_u:
+            return self._target_notes()
+        return [
+            *self._target_notes(),
+            f"{self.file.name} was converted for {self.npu}, whose back end is not exported. "
+            "Set config.npu_backend, or config.npu_mode for the CPU to stand in.",
+        ]
+
+    def _target_notes(self) -> list[str]:
         if self.processor is None:
             return [
                 f"{self.file.name} was converted for {self.target}, so it gets portable kernels. "

@@ -12,6 +12,7 @@ import numpy as np
 from ...runtime import Model, TensorInfo
 from ...runtime.tables import Tables
 from ...runtime.tensors import Array
+from ..errors import FirmwareError
 from .exported_model import ExportedModel
 
 # An input repeats this many elements, so it costs little flash. A prime shifts from row to row.
@@ -23,6 +24,8 @@ class LayerCheck:
     name: str
     # CRC-32 of its output; None where a later layer completes that output.
     checksum: int | None
+    # It is checked only if the NPU ran it. Any other layer is checked only if the CPU did.
+    on_npu: bool = False
 
 
 @dataclass(frozen=True)
@@ -32,15 +35,20 @@ class SelfTest:
 
 
 def self_test_of(model: ExportedModel, custom_ops: Mapping[str, Any] | None) -> SelfTest:
+    if not model.runs_without_npu:
+        raise FirmwareError(
+            f"{model.file.name} has no CPU fallback, so the host cannot compute its self-test. "
+            "Export it without --self-test, or convert it without --no-cpu-fallback."
+        )
     random = np.random.default_rng(0)
     patterns = [_pattern(port.info, random) for port in model.inputs]
     inputs = map(np.resize, patterns, [port.info.shape for port in model.inputs])
     # Portable float kernels add in the same order on every CPU.
     with Model(
-        model.file.path or model.file.data, kernels="portable", custom_ops=custom_ops
+        model.file.path or model.file.data, kernels="portable", custom_ops=custom_ops, npu="off"
     ) as host:
         outputs = host._trace(*inputs)
-    layers = (
+    layers = [
         LayerCheck(
             f"{index} {layer.name}",
             zlib.crc32(output) if _completes_output(model.tables, index) else None,
@@ -48,7 +56,11 @@ def self_test_of(model: ExportedModel, custom_ops: Mapping[str, Any] | None) -> 
         for index, (layer, output) in enumerate(
             zip(model.tables.report.layers, outputs, strict=True)
         )
-    )
+    ]
+    for partition in model.partitions:
+        wait = partition.fallback_first - 1
+        twin = _last_writer(model.tables, wait, partition.fallback_count)
+        layers[wait] = LayerCheck(layers[wait].name, layers[twin].checksum, on_npu=True)
     return SelfTest(tuple(pattern.tobytes() for pattern in patterns), tuple(layers))
 
 
@@ -61,6 +73,16 @@ def _pattern(info: TensorInfo, random: np.random.Generator) -> Array:
         return np.zeros(_PATTERN_LENGTH, info.dtype)  # perhaps indices, and 0 is always in range
     limits = np.iinfo(info.dtype)
     return random.integers(limits.min, limits.max, _PATTERN_LENGTH, info.dtype, endpoint=True)
+
+
+def _last_writer(tables: Tables, wait: int, fallback_count: int) -> int:
+    """The operator of a fallback that completes the partition's first output."""
+
+    def place(index: int) -> tuple[int, int]:
+        output = tables.operands(tables.operators[index])[1][0]
+        return output.region, output.offset
+
+    return max(at for at in range(wait, wait + fallback_count + 1) if place(at) == place(wait))
 
 
 def _completes_output(tables: Tables, index: int) -> bool:

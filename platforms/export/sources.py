@@ -24,7 +24,8 @@ def runtime_files(functions: Iterable[str]) -> dict[Path, str]:
 def _needed_sources(functions: Iterable[str]) -> list[Path]:
     core = sorted(CSRC.glob("core/*.c"))
     kernels = [path for name in KERNEL_FOLDERS for path in CSRC.glob(f"kernels/{name}/*.c")]
-    symbols = {path: symbols_of(path) for path in (*core, *sorted(kernels))}
+    backends = sorted(CSRC.glob("backends/ethos_u/*.c"))
+    symbols = {path: symbols_of(path) for path in (*core, *sorted(kernels), *backends)}
     homes = {name: path for path, found in symbols.items() for name in found.defined}
     needed = list(core)
     for name in functions:

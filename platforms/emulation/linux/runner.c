@@ -232,6 +232,7 @@ static void run_job(const job *work, FILE *jobs, FILE *outputs) {
         .read_start = read_start,
         .read_wait = read_wait,
         .storage = &state,
+        .npu_mode = PINF_NPU_OFF,
     };
 #ifdef CUSTOM_OPERATORS
     state.config.custom = run_custom_operator;

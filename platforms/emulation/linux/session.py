@@ -17,15 +17,19 @@ import numpy as np
 
 from ....runtime import InputError
 from ....runtime.entries import conform_run, first_tokens
+from ....runtime.library import text
 from ....runtime.model_file import ModelFile
+from ....runtime.npu import partitions_of
+from ....runtime.placement import as_run
 from ....runtime.schema.operations.special import Custom
 from ....runtime.tables import Tables
 from ....runtime.tensors import Array, TensorInfo
 from ...errors import FirmwareError
 from ...export.exported_model import ModelSource
-from ..results import Emulation, Layer
+from ..results import Emulation, Layer, fallback_notes, no_fallback
 from .build import Program
 
+_NO_NPU = "QEMU emulates no NPU"
 _LONGEST_SECONDS = 3600
 
 
@@ -76,6 +80,10 @@ class Job:
             raise InputError(f"The model takes the inputs {[info.name for info in file.inputs]}.")
         names = [None] * len(runs) if entries is None else entries
         stored = [Run.of(file, name, run) for name, run in zip(names, runs, strict=True)]
+        for partition in partitions_of(file):
+            if not partition.fallback_count:
+                cause = no_fallback(text(partition.device), _NO_NPU)
+                raise FirmwareError(f"{file.name} cannot be emulated: {cause}.")
         return cls(file, Tables(file.data), stored, threads)
 
     @property
@@ -151,6 +159,8 @@ def _result(
 ) -> Emulation:
     _, stack_bytes, flash_read_bytes, *kernels = report
     whole, parts = _next_counts(counts, len(kernels))
+    partitions = partitions_of(job.file)
+    npu, failures = text(partitions[0].device) if partitions else "", [_NO_NPU] * len(partitions)
     has_groups = program.board.processor.kernel_folder == "rvv"
     layers = tuple(
         Layer(item.name, kernel, item.macs, part.instructions, part.weighted * has_groups)
@@ -169,6 +179,8 @@ def _result(
         compiler=program.compiler,
         flash_read_bytes=int(flash_read_bytes),
         weighted_instructions=whole.weighted * has_groups,
+        notes=tuple(fallback_notes(npu, failures, program.board.name)),
+        placement=as_run(job.tables.report, failures) if npu else (),
     )
 
 

@@ -8,9 +8,6 @@
 #include "board/board.h"
 
 enum { NONE, RESERVE, INVOKE, WAIT };
-#ifndef FAULT
-#define FAULT NONE
-#endif
 
 static struct ethosu_driver {
     /* As the real one, it keeps the caller's arrays until the run ends. */
