@@ -1,4 +1,4 @@
 # The native library finds these by name.
--keepclasseswithmembernames class org.picoinfer.Native {
+-keepclasseswithmembernames class org.picoinfer.Native* {
     native <methods>;
 }

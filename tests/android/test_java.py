@@ -12,6 +12,7 @@ from zipfile import ZipFile
 import numpy as np
 import pytest
 from android_app import AAR, APK, BUILD, SOURCES, build_packages, output_of, unpack_library
+from checkpoints import write_checkpoint
 from graphs import compiled
 from requirements import ROOT
 from tflite_cases import single, tensor
@@ -20,6 +21,7 @@ from picoinfer.converters import convert
 from picoinfer.graph import Builder, Graph, State, Tensor
 from picoinfer.graph.ops.binary import Binary, BinaryFunction
 from picoinfer.graph.ops.indexing import Gather
+from picoinfer.runtime import TextModel
 
 pytestmark = pytest.mark.xdist_group("android")
 
@@ -46,7 +48,18 @@ def gather():
     return Graph(tuple(builder.nodes), (table, index), (found,))
 
 
+def write_language_model(folder):
+    convert(write_checkpoint(folder / "llama"), context=128).save(folder / "language.pinf")
+    turns = [("system", "Rhyme"), ("user", "\U0001f45f"), ("assistant", ""), ("user", "Hello")]
+    chat = [{"role": role, "content": content} for role, content in turns]
+    options = {"temperature": 2, "top_k": 200, "top_p": 0.75, "repetition_penalty": 1.25, "seed": 7}
+    reply = TextModel(folder / "language.pinf").generate(chat, 40, **options)
+    text = "".join(reply)
+    (folder / "reply.txt").write_bytes(f"{reply.tokens}\n{text}".encode())
+
+
 def write_models(folder):
+    write_language_model(folder)
     (folder / "total.pinf").write_bytes(compiled(running_total()))
     (folder / "gather.pinf").write_bytes(compiled(gather()))
     (folder / "custom.tflite").write_bytes(single("Unknown", [tensor(4)]))

@@ -97,9 +97,11 @@ def test_a_library_imports_only_what_androids_libc_has(library):
 
 
 def test_a_library_exports_exactly_the_native_methods(library):
-    source = (ROOT / "android/library/src/main/java/org/picoinfer/Native.java").read_text()
-    methods = re.findall(r"static native \S+ (\w+)", source)
-    expected = {f"Java_org_picoinfer_Native_{name}" for name in methods}
+    expected = {
+        f"Java_org_picoinfer_{path.stem}_{name}"
+        for path in ROOT.glob("android/library/src/main/java/org/picoinfer/Native*.java")
+        for name in re.findall(r"static native \S+ (\w+)", path.read_text())
+    }
     assert symbols(library, "--defined-only") == expected
 
 

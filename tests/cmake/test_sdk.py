@@ -8,11 +8,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from checkpoints import write_checkpoint
 from peers import TFLiteMicro
 from requirements import ROOT, require_tools
 
 from picoinfer.converters import convert
-from picoinfer.runtime import Model
+from picoinfer.runtime import Model, TextModel
 
 # They share builds.
 pytestmark = pytest.mark.xdist_group("sdk")
@@ -105,6 +106,20 @@ def sample(sdk, tmp_path_factory):
 
 def test_the_sample_runs_a_model(sample, case):
     case.check(sample, streamed=False)
+
+
+def test_the_chat_sample_replies_as_python_does(sdk, tmp_path):
+    options = [f"-DCMAKE_PREFIX_PATH={sdk}", f"-DCMAKE_C_FLAGS=-std=c99 {shlex.join(STRICT)}"]
+    program = build(ROOT / "samples/chat", tmp_path / "build", *options) / "chat"
+    path = tmp_path / "llama.pinf"
+    convert(write_checkpoint(tmp_path, max_position_embeddings=2048), context=2048).save(path)
+    chat = []
+    for line in ("Hello", "and the world"):
+        chat.append({"role": "user", "content": line})
+        chat.append({"role": "assistant", "content": "".join(TextModel(path).generate(chat, 256))})
+    lines = b"Hello\nand the world\n"
+    printed = subprocess.run([program, path, "2"], input=lines, capture_output=True, check=True)
+    assert printed.stdout.decode() == f"{chat[1]['content']}\n{chat[3]['content']}\n"
 
 
 def test_the_sample_explains_bad_arguments(sample, case, tmp_path):

@@ -5,7 +5,8 @@ project(picoinfer_jni LANGUAGES C)
 get_filename_component(root ${CMAKE_CURRENT_SOURCE_DIR}/../../../../.. ABSOLUTE)
 add_subdirectory(${root} picoinfer EXCLUDE_FROM_ALL)
 
-add_library(picoinfer_jni SHARED bindings.c session.c $<TARGET_OBJECTS:picoinfer_objects>)
+add_library(picoinfer_jni SHARED
+  bindings.c session.c text_bindings.c $<TARGET_OBJECTS:picoinfer_objects>)
 set_target_properties(picoinfer_jni PROPERTIES
   C_STANDARD 99 LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_include_directories(picoinfer_jni PRIVATE ${root}/csrc/include)

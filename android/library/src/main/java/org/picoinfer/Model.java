@@ -138,13 +138,19 @@ public final class Model implements AutoCloseable {
         close();
     }
 
+    /** For a caller that holds this model's lock. */
+    long handle() {
+        requireOpen();
+        return handle;
+    }
+
     private void requireOpen() {
         if (handle == 0) {
             throw new IllegalStateException(name + " is closed. Open it again.");
         }
     }
 
-    private PicoinferException failure(String event, int status) {
+    PicoinferException failure(String event, int status) {
         String cause = Native.text(Native.explain(status));
         if (status == Native.NO_KERNEL) {
             String missing = Native.text(Native.missingKernel(handle));
