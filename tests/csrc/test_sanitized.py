@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from bundles import bundled, decoder_bundle
 from graphs import assert_same, compiled, random_array, random_filter_graph
 from narrow_graphs import random_narrow_graph
 from networks import random_network
@@ -106,3 +107,12 @@ def test_every_x86_kernel_is_swept_with_vnni_emulated(harness, models):
 def test_damaged_tables_with_a_mended_checksum_stay_in_bounds(harness, models):
     (mutants_run,) = harness("mutate", 150, 0, *models)
     assert int(mutants_run) > 5 * len(models)
+
+
+def test_damaged_entry_points_stay_in_bounds(harness, tmp_path):
+    bundle = decoder_bundle(np.random.default_rng(0), layers=1, vocabulary=200, chunk=4)
+    paths = [tmp_path / "resident.pinf", tmp_path / "streamed.pinf"]
+    paths[0].write_bytes(bundled(bundle))
+    paths[1].write_bytes(bundled(bundle, storage=PRESETS["sd"], ram=SMALLEST))
+    (mutants_run,) = harness("mutate", 2000, 0, *paths)
+    assert int(mutants_run) > 100
