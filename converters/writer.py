@@ -30,6 +30,7 @@ from .lowering.entries import same_bytes
 from .lowering.npu import count_partitions
 from .lowering.program import Port
 from .planner.plan import Plan, PlannedCall, PlannedRead
+from .read_checksums import read_checksum
 
 Piece = bytes | memoryview
 
@@ -163,17 +164,19 @@ class _Writer:
     def _read(self, read: PlannedRead) -> container.Read:
         """Streamed weights lie in the order in which they are first read."""
         whole = read.part_of or read
+        summed = bool(self._plan.entries and self._target.cache_bytes)
         if whole not in self._stored:
-            self._stored[whole] = self._weights.size, checksum(_read_bytes(whole, 0, whole.size))
+            offset = self._weights.size
+            self._stored[whole] = offset, read_checksum(whole, summed=summed)
             for position, piece in whole.pieces:
-                self._weights.pad_to(self._stored[whole][0] + position)
+                self._weights.pad_to(offset + position)
                 self._weights.append(piece)
-            self._weights.pad_to(self._stored[whole][0] + whole.size)
+            self._weights.pad_to(offset + whole.size)
         offset, check = self._stored[whole]
         if read.size < whole.size:
-            offset, check = offset + read.start, checksum(_read_bytes(whole, read.start, read.size))
+            offset, check = offset + read.start, read_checksum(read, summed=summed)
         return container.Read(
-            offset, read.size, read.destination, check, read.channels, read.early, read.skip
+            offset, read.size, read.destination, check, read.channels, read.early, summed, read.skip
         )
 
     def _first_choice(self, choices: Sequence[PlannedRead]) -> int:
@@ -273,15 +276,6 @@ def write_file(plan: Plan, target: Target, report: Report) -> list[Piece]:
         return _Writer(plan, target).write(report)
     except struct.error as error:
         raise ConversionError(f"The model is too large for the file format: {error}.") from None
-
-
-def _read_bytes(read: PlannedRead, start: int, size: int) -> bytearray:
-    data = bytearray(size)
-    for position, piece in read.pieces:
-        part = piece[max(start - position, 0) : max(start + size - position, 0)]
-        at = max(position - start, 0)
-        data[at : at + len(part)] = part
-    return data
 
 
 def _blocks_checksum(pieces: Sequence[Piece]) -> int:

@@ -43,7 +43,7 @@ PRESETS = {
     "spi-nor": Storage(5e-6, 25e6, 4),
     "sd": Storage(300e-6, 20e6, 512),
     "ufs": Storage(100e-6, 1500e6, 4096),
-    "file": Storage(50e-6, 600e6, 4096),
+    "file": Storage(100e-6, 2000e6, 4096),
 }
 
 

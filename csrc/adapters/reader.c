@@ -12,7 +12,10 @@
 
 enum {
     DIRECT_ALIGNMENT = 4096,
-    YIELDS_BEFORE_SLEEP = 400 /* waking a thread takes longer than a small read */
+    /* The disk is idle while a thread wakes. So the reader stays awake for the next request, and
+     * the caller for about a millisecond, in which a fast disk makes a large read. */
+    READER_YIELDS = 400,
+    CALLER_YIELDS = 4000
 };
 
 enum { IDLE, REQUESTED, STOPPING };
@@ -38,7 +41,7 @@ static void set_state(pinf_reader *reader, int state) {
 }
 
 static int await_change(pinf_reader *reader, int from) {
-    for (int i = 0; i < YIELDS_BEFORE_SLEEP; i++) {
+    for (int i = 0; i < (from == IDLE ? READER_YIELDS : CALLER_YIELDS); i++) {
         int state = __atomic_load_n(&reader->state, __ATOMIC_ACQUIRE);
         if (state != from) {
             return state;

@@ -1,5 +1,5 @@
 /* XXH32. It needs no table, runs at memory speed, and notices any change within one word. */
-#include "kernel.h"
+#include "model.h"
 
 #define PRIME_1 0x9E3779B1u
 #define PRIME_2 0x85EBCA77u
@@ -49,4 +49,22 @@ uint32_t pinf_checksum(const void *data, size_t bytes) {
     hash = (hash ^ hash >> 15) * PRIME_2;
     hash = (hash ^ hash >> 13) * PRIME_3;
     return hash ^ hash >> 16;
+}
+
+/* A fast disk outruns XXH32, so large reads hash only their Fletcher sums, which take two vector
+ * additions. They notice any change in one or two words of a lane, and words that trade places. */
+uint32_t pinf_summed_checksum(const uint8_t *data, uint32_t bytes) {
+    enum { LANES = PINF_FORMAT_SUM_LANES };
+    uint64_t sums[LANES] = {0}, sums_of_sums[LANES] = {0}, both[2 * LANES];
+    for (; bytes >= 4 * LANES; bytes -= 4 * LANES, data += 4 * LANES) {
+        for (uint32_t lane = 0; lane < LANES; lane++) {
+            sums[lane] += load(data + 4 * lane);
+            sums_of_sums[lane] += sums[lane];
+        }
+    }
+    for (uint32_t lane = 0; lane < LANES; lane++) {
+        both[lane] = sums[lane];
+        both[LANES + lane] = sums_of_sums[lane];
+    }
+    return pinf_checksum(both, sizeof both);
 }

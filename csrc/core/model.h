@@ -89,6 +89,9 @@ int pinf_share(const pinf_instance *instance, pinf_compute *compute, const pinf_
 
 /* Streamed weights. */
 
+/* `bytes` is a multiple of 4 * PINF_FORMAT_SUM_LANES. */
+uint32_t pinf_summed_checksum(const uint8_t *data, uint32_t bytes);
+
 /* Checks that the storage holds this model, and reads the weights that stay resident. */
 int pinf_load_resident(pinf_instance *instance);
 

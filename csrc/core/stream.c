@@ -17,8 +17,14 @@ static int request(const pinf_instance *instance, const pinf_read *read) {
 }
 
 static bool is_corrupt(const pinf_instance *instance, const pinf_read *read) {
-    return instance->config->check_reads &&
-           pinf_checksum(destination_of(instance, read), read->bytes) != read->checksum;
+    const uint8_t *data = destination_of(instance, read);
+    if (!instance->config->check_reads) {
+        return false;
+    }
+    if (pinf_has_entries(pinf_header_of(instance->model)) && read->summed) {
+        return pinf_summed_checksum(data, read->bytes) != read->checksum;
+    }
+    return pinf_checksum(data, read->bytes) != read->checksum;
 }
 
 static int start_read(pinf_instance *instance) {

@@ -204,6 +204,23 @@ static bool lookup_is_sound(const pinf_model *model, const pinf_operator *op) {
            (uint64_t)first->channels * op->read_count >= op->channels;
 }
 
+static bool entry_reads_are_sound(const pinf_model *model) {
+    const pinf_header *header = pinf_header_of(model);
+    for (uint32_t i = 0; i < header->reads.count; i++) {
+        const pinf_read *read = pinf_record(model, &header->reads, i);
+        if (read->summed && read->bytes % (4 * PINF_FORMAT_SUM_LANES)) {
+            return false;
+        }
+    }
+    for (uint32_t i = 0; i < header->operators.count; i++) {
+        const pinf_operator *op = pinf_operator_at(model, i);
+        if (op->looks_up && op->read_count && !lookup_is_sound(model, op)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static bool entry_is_sound(const pinf_model *model, const pinf_entry *entry) {
     const pinf_header *header = pinf_header_of(model);
     return entry->name < header->names.count && entry->max_length - 1 < MAX_EXTENT / UINT8_MAX &&
@@ -235,13 +252,7 @@ static bool entries_are_sound(const pinf_model *model) {
             first_operator += own->operator_count;
         }
     }
-    for (uint32_t i = 0; pinf_streams(header) && i < header->operators.count; i++) {
-        const pinf_operator *op = pinf_operator_at(model, i);
-        if (op->looks_up && op->read_count && !lookup_is_sound(model, op)) {
-            return false;
-        }
-    }
-    return stage == header->stages.count;
+    return stage == header->stages.count && (!pinf_streams(header) || entry_reads_are_sound(model));
 }
 
 static bool attachments_are_sound(const pinf_model *model) {

@@ -20,6 +20,7 @@ class Format(IntEnum):
     MAX_OPERANDS = 10
     MAX_RANK = 8
     CHECKSUM_BLOCK = 1 << 20
+    SUM_LANES = 8
 
 
 class Feature(IntFlag):
@@ -208,6 +209,7 @@ class Read(Record):
     checksum: int = member("uint32_t", "XXH32 of what is read")
     channels: int = member("uint32_t", "the output channels that it brings to an operator")
     early: int = member("uint8_t", "1 to start as soon as the read before it has arrived")
+    summed: int = member("uint8_t", "with entry points: 1 if `checksum` is of its Fletcher sums")
     skip: int = member("uint16_t", "the bytes that it brings before those channels' panels")
 
 
