@@ -5,15 +5,19 @@ from functools import cache
 import numpy as np
 import pytest
 from bundles import attention_bundle, bundled
+from checkpoints import LLAMA, QWEN2, write_checkpoint
 from graphs import compiled
+from language_reference import reference_logits
 from linux_boards import Sweep, emulate_many, linux_program
 from primitive_cases import MAKERS, random_matrix
 
+from picoinfer.converters import convert
 from picoinfer.graph import Builder, Tensor
 from picoinfer.graph.ops.attention import CausalAttention, Heads, Rope
 from picoinfer.graph.ops.dense import WIDTHS, Grouping, Matrix
 from picoinfer.graph.ops.key_value_cache import CacheType
 from picoinfer.platforms.emulation.linux import Job, run_jobs
+from picoinfer.runtime import Model
 
 # The board, QEMU's CPU, and how the name of its kernel for group-wise weights ends.
 CPUS = {
@@ -82,3 +86,54 @@ def test_attention_has_the_same_bits_whatever_its_chunks(board, cpu, ending, cac
     ]
     whole, parts = run_jobs(linux_program(board), jobs, cpu, count=False)
     np.testing.assert_array_equal(np.concatenate([run[0] for run in parts.runs]), whole.outputs[0])
+
+
+TOKENS = np.random.default_rng(0).integers(0, 320, 27).astype(np.int32)
+# Each run's entry point and tokens. The second chunk is short, and crosses a block of the cache.
+RUNS = [("prefill", 0, 12), ("prefill", 12, 21), ("decode", 21, 22), ("score", 22, 27)]
+# The tokens whose logits those runs give.
+SCORED = [11, *range(20, 27)]
+YARN = {"rope_type": "yarn", "factor": 4.0, "original_max_position_embeddings": 64}
+CHECKPOINTS = [(LLAMA, {}), (QWEN2, {"dtype": "bfloat16", "shards": 2, "rope_scaling": YARN})]
+
+
+def relative_error(got, wanted):
+    return np.linalg.norm(got - wanted) / np.linalg.norm(wanted)
+
+
+def joined_logits(runs):
+    return np.concatenate([outputs[0].reshape(-1, 320) for outputs in runs])
+
+
+@pytest.fixture(scope="module")
+def language_models(tmp_path_factory):
+    """By --quantize: each file, with the logits of NumPy in float and of the portable kernels."""
+    models = {None: [], "int8": [], "int4": []}
+    for config, changes in CHECKPOINTS:
+        folder = write_checkpoint(tmp_path_factory.mktemp("checkpoint"), config, **changes)
+        exact = reference_logits(folder, TOKENS)[SCORED]
+        for quantize, found in models.items():
+            data = convert(folder, quantize=quantize, context=32, chunk=12).data
+            host = Model(data, kernels="portable")
+            runs = [host.run_entry(entry, TOKENS[start:end]) for entry, start, end in RUNS]
+            found.append((data, exact, joined_logits(runs)))
+    return models
+
+
+@pytest.mark.parametrize(
+    ("quantize", "from_float", "from_portable"),
+    # Quantizing an activation can turn a difference in the last bit into a whole step.
+    [(None, 1e-5, 1e-5), ("int8", 0.05, 0.02), ("int4", 0.3, 0.02)],
+)
+def test_llama_and_qwen2_give_the_right_logits(
+    board, cpu, ending, language_models, quantize, from_float, from_portable
+):
+    entries = [entry for entry, _, _ in RUNS]
+    runs = [[TOKENS[start:end]] for _, start, end in RUNS]
+    for data, exact, portable in language_models[quantize]:
+        job = Job.of(data, runs, threads=2, entries=entries)
+        (result,) = run_jobs(linux_program(board), [job], cpu, count=False)
+        assert relative_error(joined_logits(result.runs), exact) < from_float
+        assert relative_error(joined_logits(result.runs), portable) < from_portable
+        kernels = {layer.kernel for layer in result.layers}
+        assert any(name.endswith(ending) for name in kernels if "dense" in name) or not quantize
