@@ -58,6 +58,10 @@ def _read_head(path: Path) -> bytes:
         if path.is_dir():
             if (path / "saved_model.pb").exists():
                 raise ConversionError(f"{path} is a TensorFlow SavedModel. {_TO_TFLITE}")
+            if (path / "config.json").exists():
+                raise ConversionError(
+                    f"{path} is a checkpoint, which only convert takes. {_GIVE_A_MODEL}"
+                )
             raise ConversionError(
                 f"{path} is a folder without a language model's config.json. {_GIVE_A_MODEL}"
             )

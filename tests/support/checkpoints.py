@@ -116,7 +116,8 @@ def write_weights(folder, weights, shards=1):
     for file in files:
         part = {name: values for name, values in weights.items() if places[name] == file}
         save_file(part, folder / file, {"format": "pt"})
-    (folder / "model.safetensors.index.json").write_text(json.dumps({"weight_map": places}))
+    index = {"metadata": {}, "weight_map": places}
+    (folder / "model.safetensors.index.json").write_text(json.dumps(index))
 
 
 @cache

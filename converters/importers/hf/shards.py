@@ -18,6 +18,9 @@ from .settings import FETCH_AGAIN, Settings
 WHOLE = "model.safetensors"
 INDEX = "model.safetensors.index.json"
 _FLOATS = ("BF16", "F16", "F32", "F64")
+# The files have no checksum, but no trained weight outgrows float16.
+_LARGEST_WEIGHT = 65_504
+_CHECKED_AT_ONCE = 1 << 16
 _LFS_POINTER = b"version https://git-lfs"
 
 
@@ -58,10 +61,13 @@ class Shards:
         with _opened(self._files[name]) as file:
             values: Array = file.get_tensor(name)
         with np.errstate(all="ignore"):
-            is_finite = np.isfinite(values).all()
-        if not is_finite:
+            is_sane = all(
+                np.abs(part.astype(np.float32)).max() <= _LARGEST_WEIGHT
+                for part in np.array_split(values.ravel(), values.size // _CHECKED_AT_ONCE + 1)
+            )
+        if not is_sane:
             raise ConversionError(
-                f"{name} in {self._files[name]} holds NaN or infinity. "
+                f"{name} in {self._files[name]} holds NaN or huge values. "
                 f"The file is probably damaged. {FETCH_AGAIN}"
             )
         return values

@@ -109,7 +109,11 @@ def test_a_damaged_or_absent_file_is_named(folder, name, change, message):
 
 @pytest.mark.parametrize(
     ("values", "message"),
-    [(np.full(64, np.nan, np.float32), "NaN or infinity"), (np.ones(64, np.int8), "the type I8")],
+    [
+        (np.full(64, np.nan, np.float32), "probably damaged"),
+        (np.full(64, -1e30, np.float32), "probably damaged"),
+        (np.ones(64, np.int8), "the type I8"),
+    ],
 )
 def test_a_tensor_that_is_not_plain_floats_is_named(folder, values, message):
     write_weights(folder, random_weights(LLAMA) | {NORM: values})
