@@ -196,7 +196,8 @@ class _Offloader:
         backend, fallback = self._options.backend, self._fallback(partition)
         names = (tuple(text.encode()[: NAME_BYTES - 1]) for text in (backend.name, backend.device))
         record = NpuStart(index, compiled.version, len(fallback), *names)
-        scratch = Tensor(f"scratch {index}", (compiled.scratch_bytes,), np.dtype(np.uint8))
+        # Lowering drops a node whose output is empty.
+        scratch = Tensor(f"scratch {index}", (max(compiled.scratch_bytes, 1),), np.dtype(np.uint8))
         seconds = sum(self._estimates.npu[node] for node in partition.nodes)
         if compiled.seconds is not None and not self._options.profile:
             seconds = compiled.seconds

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from ...graph import Graph, Node
 from ...graph.ops.reshape import Reshape
 from ...runtime.placement import NpuReport, PartitionInfo, Placement
+from ...runtime.schema.operations.npu import MAX_TENSORS
 from ..lowering.npu import Offloaded
 from ..lowering.program import short_name
 from .backend import Refused, Verdict
@@ -22,7 +23,8 @@ _MOST_NAMED = 3
 def refusals(graph: Graph, verdicts: Mapping[Node, Verdict]) -> Faults:
     unknown = Refused("its back end does not know this operator")
     found = ((node, verdicts.get(node, unknown)) for node in graph.nodes)
-    return {
+    empty = (n for n in graph.nodes if not all(t.size for t in (*n.inputs, *n.outputs)))
+    return dict.fromkeys(empty, "one of its tensors is empty") | {
         node: f"the NPU refuses it: {verdict.reason}"
         for node, verdict in found
         if isinstance(verdict, Refused)
@@ -48,7 +50,10 @@ def explain_placement(
         if isinstance(node.op, Reshape) and node not in homes:
             reasons[node] = "it is free on the CPU: it only renames bytes"
     for island in _islands(graph, [node for node in graph.nodes if node not in reasons]):
-        reasons.update(dict.fromkeys(island, _island_reason(graph, island, estimates)))
+        reason = f"a partition has at most {MAX_TENSORS} inputs and outputs"
+        if options.policy != "max":
+            reason = _island_reason(graph, island, estimates)
+        reasons.update(dict.fromkeys(island, reason))
     operators = tuple(
         Placement(short_name(n.name), kind_of(n), n.op.macs(n), homes.get(n), reasons[n])
         for n in graph.nodes

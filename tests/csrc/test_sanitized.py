@@ -11,10 +11,12 @@ from bundles import bundled, decoder_bundle
 from graphs import assert_same, compiled, random_array, random_filter_graph
 from narrow_graphs import random_narrow_graph
 from networks import random_network
+from npu import DoubleCompiler, converted
 from primitive_cases import MAKERS
 from requirements import ROOT, require_tools
 
 from picoinfer.converters.budget import SMALLEST
+from picoinfer.graph import Reference
 from picoinfer.platforms.storage import PRESETS
 from picoinfer.runtime import Model
 
@@ -102,6 +104,22 @@ def test_every_x86_kernel_is_swept_with_vnni_emulated(harness, models):
     superseded |= {"pinf_dense_grouped_4x16_avx2", "pinf_dense_grouped_4x16_avxvnni"}
     has_vnni = "vnni" in Path("/proc/cpuinfo").read_text()
     assert set(listed) - ran <= (superseded if has_vnni else set())
+
+
+def test_partitions_and_damaged_ones_stay_in_bounds(harness, tmp_path):
+    expected = {}
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        graph, path = random_network(rng), tmp_path / f"{seed}.pinf"
+        refused = {node for node in graph.nodes[1:] if rng.random() < 0.3}
+        converted(graph, DoubleCompiler(refused.__contains__)).save(path)
+        inputs = [random_array(graph.inputs[0], rng)]
+        Path(f"{path}.in").write_bytes(inputs[0].tobytes())
+        expected[path] = Reference(graph).run(*inputs)
+    harness("run", 1, 0, *expected)
+    assert_outputs(expected)
+    (mutants_run,) = harness("mutate", 300, 0, *expected)
+    assert int(mutants_run) > 20 * len(expected)
 
 
 def test_damaged_tables_with_a_mended_checksum_stay_in_bounds(harness, models):

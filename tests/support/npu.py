@@ -3,6 +3,7 @@
 import pickle
 
 import numpy as np
+from networks import Network
 
 from picoinfer.converters.budget import Budget
 from picoinfer.converters.conversion import compile_hybrid
@@ -10,6 +11,8 @@ from picoinfer.converters.npu import Accepted, Backend, Compiled, Costs, Refused
 from picoinfer.converters.npu.offload import offload
 from picoinfer.converters.npu.options import NpuOptions
 from picoinfer.graph import Reference
+from picoinfer.graph.ops.pooling import Pool
+from picoinfer.graph.ops.window import Window
 from picoinfer.platforms.targets import find_target
 from picoinfer.runtime.library import ffi
 
@@ -34,6 +37,17 @@ class DoubleCompiler(Backend):
 
     def compile(self, partition, scratch_limit):
         return Compiled(pickle.dumps(partition), 7, self._scratch(partition, scratch_limit))
+
+
+def split_network(rng):
+    """Convolutions, a pool that `refuses_pools` refuses, and convolutions again."""
+    net = Network(rng, size=(12, 10, 4))
+    pooled = net.pool(net.bottleneck(net.input, 1))
+    return net.builder.graph([net.input], [net.conv(net.conv(pooled, 8, Window()), 8, Window())])
+
+
+def refuses_pools(node):
+    return isinstance(node.op, Pool)
 
 
 def hybrid(graph, backend=None, target="cpu", policy="max", budget=None, **options):

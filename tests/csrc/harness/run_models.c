@@ -77,12 +77,34 @@ static void run_on_zeros(pinf_instance *instance, const pinf_model *model, uint3
     pinf_run_entry(instance, number, entry->max_length / 2 + 1);
 }
 
+/* An NPU that touches all that it is given. Only in mutants does it ever succeed. */
+static const char *touch_job(void *may_succeed, void *session, const pinf_npu_job *job) {
+    static uint32_t runs;
+    const pinf_partition *partition = &job->partition;
+    if (session || strlen(partition->device) > 31) {
+        abort();
+    }
+    pinf_checksum(partition->blob, partition->blob_bytes);
+    for (uint32_t i = 0; i < partition->input_count + partition->output_count; i++) {
+        pinf_checksum(job->tensors[i].data, job->tensors[i].bytes);
+        if (i >= partition->input_count) {
+            memset(job->tensors[i].data, 0xA5, job->tensors[i].bytes);
+        }
+    }
+    memset(job->scratch.data, 0xA5, job->scratch.bytes);
+    return may_succeed && runs++ % 3 ? NULL : "failed";
+}
+
 /* Without a path, inputs are whatever the arena holds. */
 static int run(pinf_model *model, pinf_pool *pool, bool portable, const char *path) {
     pinf_kernel_table kernels = pinf_builtin_kernels;
     kernels.cpu_features = cpu_features;
     pinf_config config = {
         .kernels = &kernels, .portable = portable, .read_rows = zero_rows, .context = model};
+    const pinf_npu_backend npu = {
+        .name = "double", .context = path ? NULL : model, .start = touch_job, .wait = touch_job};
+    config.npu_backend = &npu;
+    config.npu_mode = PINF_NPU_PREFER;
     pinf_reader *reader = pinf_reader_open_memory(model->data, model->size);
     pinf_reader_attach(reader, &config);
     pinf_pool_attach(pool, &config);
@@ -111,6 +133,10 @@ static int run(pinf_model *model, pinf_pool *pool, bool portable, const char *pa
     size_t bytes;
     const void *attached = pinf_attachment(model, "note", &bytes);
     pinf_checksum(attached, bytes);
+    for (uint32_t i = 0; i < pinf_operator_count(model); i++) {
+        pinf_operator_place(instance, i);
+    }
+    pinf_release(instance);
     free(config.arena);
     free(config.fast_ram);
     pinf_reader_close(reader);
