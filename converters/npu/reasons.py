@@ -18,6 +18,7 @@ from .options import NpuOptions, kind_of
 from .subgraphs import cut_out
 
 _MOST_NAMED = 3
+_CPU_IS_FASTER = "the CPU is faster"
 
 
 def refusals(graph: Graph, verdicts: Mapping[Node, Verdict]) -> Faults:
@@ -80,6 +81,8 @@ def placement_notes(report: NpuReport, moved: Faults) -> Iterator[str]:
             weights[operator.reason] += operator.macs
         main = "".join(f" The main reason is that {why}." for why, _ in weights.most_common(1))
         yield f"Nothing runs on {report.device}, so the file is for the CPU alone.{main}"
+        if report.policy != "max" and _CPU_IS_FASTER in main:
+            yield "--npu-policy max uses the NPU even where the CPU is estimated to be faster."
 
 
 def _label(node: Node) -> str:
@@ -126,7 +129,7 @@ def _island_reason(graph: Graph, island: Sequence[Node], estimates: Estimates) -
         return "no partition can take it without a cycle, too many tensors or more time in all"
     subject = "it takes" if len(island) == 1 else f"its island of {len(island)} operators takes"
     return (
-        f"the CPU is faster: {subject} {_time(cpu)}, against {_time(npu)} on the NPU and "
+        f"{_CPU_IS_FASTER}: {subject} {_time(cpu)}, against {_time(npu)} on the NPU and "
         f"{_time(overhead)} for launch and transfer"
     )
 
