@@ -121,6 +121,8 @@ def convert(
     preprocessing = preprocessing_of(mean, std, resize, bgr, sample_rate)
     quantizing = Quantizing.of(quantize, calibration, flash, min_snr, io, preprocessing)
     offloading = NpuOptions.of(npu, npu_policy, cpu_ops, npu_profile, no_cpu_fallback, chip, budget)
+    if offloading and offloading.backend.reads_tflite:
+        quantizing = replace(quantizing, tflite_forms=True)
     if offloading and quantizing.mode is Mode.MIXED:
         refuse_flags("cannot steer --quantize mixed together with --npu", flash=flash)
 

@@ -42,6 +42,7 @@ class Quantizing:
     min_snr: float | None
     io: DType | None
     preprocessing: Preprocessing | None
+    tflite_forms: bool = False
 
     @classmethod
     def of(
@@ -136,7 +137,7 @@ class Quantizing:
                     self._with_edges(draft.graph), Annotations(kept, draft.levels)
                 ),
             )
-        goal = Goal(self.mode, flash, self.min_snr, narrow_edges=self.io is not None)
+        goal = Goal(self.mode, flash, self.min_snr, self.io is not None, self.tflite_forms)
         result = quantize(_noted(graph, *dataset.notes), dataset.samples, goal, progress)
         return self._with_edges(result.graph), Annotations(kept, result.levels)
 

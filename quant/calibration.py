@@ -26,6 +26,8 @@ class Calibration:
     ranges: Ranges
     # Whether inputs and outputs have 8 bits, whatever is inside.
     narrow_edges: bool
+    # Whether operators keep to the output grids that TFLite fixes.
+    tflite_grids: bool = False
 
     @property
     def layers(self) -> list[Node]:

@@ -16,6 +16,7 @@ from .calibration import Calibration
 from .groups import Group, activations
 from .layers import is_layer
 from .statistics import is_real
+from .tflite_forms import fixed_grid
 from .wide_gates import is_gated
 
 FLOAT = 32
@@ -83,6 +84,8 @@ class Precision:
                 return on_grid(tensor, 8, Quantization.of(2.0**-8, -128))
             case Unary(UnaryFunction.SIGMOID | UnaryFunction.TANH) if bits == 16:
                 return on_grid(tensor, 16, _UNIT_GRID)
+            case op if bits == 8 and self._calibration.tflite_grids and (grid := fixed_grid(op)):
+                return on_grid(tensor, 8, grid)
             case Norm() if bits == 8:
                 return on_grid(tensor, 8, Quantization.of(2.0**-7))
         return self.encoded(tensor, bits)

@@ -18,6 +18,7 @@ from .precision import FLOAT, Widths
 from .samples import Progress, Samples, affordable_samples, silent
 from .sensitivity import Sensitivity, measure_groups, measure_weights
 from .statistics import is_real
+from .tflite_forms import spell_out
 from .trial import Trial
 
 # With int4 and int2, the smallest layers keep 8 bits, up to this share of the weights. They save
@@ -49,6 +50,8 @@ class Goal:
     min_snr: float | None = None
     # Pass every float input and output through 8 bits, so that the conversions can be dropped.
     narrow_edges: bool = False
+    # Use only activations that a .tflite can hold.
+    tflite_forms: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +69,7 @@ def quantize(graph: Graph, samples: Samples, goal: Goal, progress: Progress = si
         min(spare, affordable_samples(graph, _HELD_ELEMENTS, 16, 512)), graph
     )
     if goal.min_snr is not None:
-        calibration = calibrate(graph, fitting, goal.narrow_edges, progress)
+        calibration = _calibrate(graph, fitting, goal, progress)
         search = _search(calibration, goal, fitting, held, progress)
         trial, snr = search.above(goal.min_snr, fitting, held, progress)
         kind = "held-out" if spare else "calibration"
@@ -76,7 +79,7 @@ def quantize(graph: Graph, samples: Samples, goal: Goal, progress: Progress = si
             [f"The outputs' SNR is {snr:.1f} dB or more on {len(held)} {kind} samples."],
         )
     narrow_weights = goal.mode not in (Mode.INT8, Mode.INT16)
-    calibration = calibrate(graph, samples, goal.narrow_edges, progress, narrow_weights)
+    calibration = _calibrate(graph, samples, goal, progress, narrow_weights)
     if goal.mode is not Mode.MIXED:
         widths = _plain_widths(calibration, goal.mode)
     elif goal.flash and room_for(calibration, Widths(), goal.flash) >= 0:
@@ -94,6 +97,14 @@ def quantize(graph: Graph, samples: Samples, goal: Goal, progress: Progress = si
         return mended
     warning = f"The outputs' SNR is only {snr:.1f} dB: `picoinfer verify` shows where it is lost."
     return _finish(trial, samples, [warning])
+
+
+def _calibrate(
+    graph: Graph, samples: Samples, goal: Goal, progress: Progress, narrow_weights: bool = False
+) -> Calibration:
+    graph = graph.rewritten(spell_out) if goal.tflite_forms else graph
+    calibration = calibrate(graph, samples, goal.narrow_edges, progress, narrow_weights)
+    return replace(calibration, tflite_grids=goal.tflite_forms)
 
 
 def _plain_widths(calibration: Calibration, mode: Mode) -> Widths:

@@ -80,6 +80,8 @@ class Backend(ABC):
     alignment: int = 16
     # For a back end with `emulate`: the steps by which one operator may differ from the reference.
     tolerance: int | None = None
+    # With it, --quantize uses only the activations and output grids that a .tflite can hold.
+    reads_tflite: bool = False
 
     @abstractmethod
     def survey(self, graph: Graph) -> Mapping[Node, Verdict]:

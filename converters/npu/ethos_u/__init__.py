@@ -27,6 +27,7 @@ class EthosU(Backend):
 
     name = "ethos_u"
     alignment = blob.ALIGNMENT
+    reads_tflite = True
 
     def __init__(self, configuration: Configuration, target: Target) -> None:
         self.device = configuration.name
@@ -52,10 +53,8 @@ class EthosU(Backend):
         try:
             model = translate(partition.nodes, partition.inputs, partition.outputs).content
             raw = self._compile_within(model, scratch_limit)
-        except NoEquivalentError as error:
+        except (NoEquivalentError, VelaError) as error:
             raise RefusalError(str(error)) from None
-        except VelaError as error:
-            raise RefusalError(f"Vela fails on it: {error}") from None
         sizes = [tensor.nbytes for tensor in (*partition.inputs, *partition.outputs)]
         if sizes != [place.size for place in (*raw.inputs, *raw.outputs)]:
             raise RefusalError("Vela changes its inputs or outputs")

@@ -51,7 +51,7 @@ def _ask(graph: Graph, nodes: Sequence[Node], configuration: Configuration) -> d
     for index, (node, name) in enumerate(zip(translation.nodes, translation.names, strict=True)):
         cycles[node] += assessment.cycles.get(index, 0)
         if name in assessment.reasons:
-            refusals[node] = f"Vela refuses it: {assessment.reasons[name]}"
+            refusals[node] = f"Vela says: {assessment.reasons[name]}"
         elif index in assessment.refused:
             refusals.setdefault(node, "Vela leaves it to the CPU, and gives no reason")
     return {node: Answer(cycles[node], refusals.get(node, "")) for node in nodes}

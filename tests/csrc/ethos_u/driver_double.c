@@ -1,7 +1,8 @@
 /* Stands in for Arm's core driver on an emulated board. It prints each call, and computes nothing:
  * replay.bin says what each run should find in the scratch, and what to leave there.
  *
- * FAULT makes every run fail at that step. BLOCKING leaves out the asynchronous calls. */
+ * FAULT makes every run fail at that step. BLOCKING leaves out the asynchronous calls, and the
+ * cache to the back end's own functions. */
 #include <stdbool.h>
 #include <string.h>
 
@@ -20,12 +21,6 @@ static void print_region(uintptr_t address, size_t bytes) {
     board_print_number((int32_t)address);
     board_print(" ");
     board_print_number((int32_t)bytes);
-}
-
-static void print_call(const char *name, const void *data, size_t bytes) {
-    board_print(name);
-    print_region((uintptr_t)data, bytes);
-    board_print("\n");
 }
 
 static void replay(void *destination, size_t bytes) {
@@ -112,6 +107,13 @@ void ethosu_release_driver(struct ethosu_driver *driver) {
     board_print(driver == &only ? "driver release\n" : "driver wrong-handle\n");
 }
 
+#ifndef BLOCKING
+static void print_call(const char *name, const void *data, size_t bytes) {
+    board_print(name);
+    print_region((uintptr_t)data, bytes);
+    board_print("\n");
+}
+
 void pinf_ethos_u_clean(const void *data, size_t bytes) {
     print_call("driver clean", data, bytes);
 }
@@ -119,3 +121,4 @@ void pinf_ethos_u_clean(const void *data, size_t bytes) {
 void pinf_ethos_u_invalidate(void *data, size_t bytes) {
     print_call("driver invalidate", data, bytes);
 }
+#endif

@@ -10,17 +10,20 @@ from command_line import error_of, json_of
 from ethos_u import convert_and_record, replay_record, split_model
 from ethosu.vela.ethos_u55_regs.ethos_u55_regs import cmd0
 from firmware import cmake_run, require_board
-from graphs import assert_same, random_array
-from peers import TFLiteMicro
-from quantizing import classifier, pictures, save_model
-from requirements import ROOT, zoo_path
+from graphs import assert_same
+from onnx_models import floats, model_of, node
+from peers import TFLiteMicro, random_input
+from quantizing import classifier, pictures, save_model, snr
+from requirements import ROOT, require_tools, zoo_path
 
+from picoinfer.converters import convert
 from picoinfer.converters.npu import ethos_u
 from picoinfer.converters.npu.ethos_u.configuration import CONFIGURATIONS
 from picoinfer.converters.npu.ethos_u.vela import compile_raw
 from picoinfer.graph import Reference
 from picoinfer.platforms.emulation import emulate
 from picoinfer.platforms.emulation.firmware import LINK_MAP, build_firmware
+from picoinfer.platforms.emulation.linux import LINUX_BOARDS
 from picoinfer.platforms.emulation.qemu import run_firmware
 from picoinfer.platforms.errors import FirmwareError
 from picoinfer.platforms.export import export
@@ -61,7 +64,7 @@ def make_case(path, **options):
         patch.setattr(ethos_u.EthosU, "survey", lambda s, g: graphs.append(g) or survey(s, g))
         data, handovers = convert_and_record(path, **options)
     (graph,) = graphs
-    sample = random_array(graph.inputs[0], np.random.default_rng(0))
+    sample = random_input(graph.inputs[0], np.random.default_rng(0))
     values = {graph.inputs[0]: sample}
     ours = Reference(graph).run(sample, observe=values.__setitem__)
     runs = []
@@ -289,3 +292,34 @@ def test_an_onnx_model_from_our_quantizer_goes_to_the_npu_exactly(tmp_path, quan
     case = make_case(path, quantize=quantize, calibration=pictures(8), npu="ethos-u65-256")
     (handover,) = case.handovers
     assert handover.partition.macs == Tables(case.data).report.macs
+
+
+def test_our_quantizer_spells_activations_so_that_they_stay_on_the_npu(tmp_path):
+    rng = np.random.default_rng(0)
+    nodes = [
+        node("Conv", "x first", "a", pads=[1] * 4),
+        node("Sigmoid", "a", "gate"),
+        node("Mul", "a gate", "swish"),
+        node("GlobalAveragePool", "swish", "mean"),
+        node("Conv", "mean second", "b"),
+        node("HardSigmoid", "b", "gains"),
+        node("Mul", "swish gains", "c"),
+        node("Tanh", "c", "d"),
+        node("Conv", "d second", "y"),
+    ]
+    weights = {"first": floats(rng, 8, 3, 3, 3) / 4, "second": floats(rng, 8, 8, 1, 1) / 2}
+    path = save_model(model_of(nodes, {"x": (1, 3, 8, 8)}, "y", weights), tmp_path / "m.onnx")
+    samples = rng.uniform(-1, 1, (32, 3, 8, 8)).astype(np.float32)
+    case = make_case(path, calibration=samples)
+    (handover,) = case.handovers
+    assert handover.partition.macs == Tables(case.data).report.macs
+    exact = Model(convert(path).data).run(case.sample)[0]
+    assert snr(exact, case.expected[0]) > 25
+
+
+def test_a_linux_board_reports_the_fallback_too(split):
+    board = LINUX_BOARDS["linux-aarch64"]
+    require_tools(board.qemu, "aarch64-linux-gnu-gcc")
+    emulation = emulate(split.data, [split.sample], board=board.name)
+    assert_same(emulation.outputs, split.expected)
+    assert any("2 of 2 partitions" in note for note in emulation.notes)

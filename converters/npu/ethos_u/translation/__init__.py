@@ -48,8 +48,8 @@ def translate(
 
 def operators_of(node: Node) -> list[Operator]:
     """Raises `NoEquivalentError`."""
+    require(type(node.op) in RULES, f"no exact {type(node.op).__name__} can be given to Vela")
     _check_tensors(node)
-    require(type(node.op) in RULES, f"the NPU has no exact {type(node.op).__name__}")
     draft = Draft(node)
     result = RULES[type(node.op)](draft, node.op)
     if not draft.operators:

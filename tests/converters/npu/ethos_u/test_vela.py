@@ -45,7 +45,7 @@ def test_each_node_gets_velas_estimate_or_the_reason_for_its_refusal():
     waves = net.builder.add(Unary(UnaryFunction.SIN), net.builder.add(tripled, small))
     graph = net.builder.graph([net.input], [net.conv(waves, 64, WINDOW)])
     first, resize, sine, last = map(backend().survey(graph).get, graph.nodes)
-    assert "Vela refuses it" in resize.reason
+    assert "Vela says" in resize.reason
     assert "2x/4x/8x" in resize.reason
     assert sine == Refused("TFLite has no such int8 sin")
     # No faster than its 128 multipliers allow, at the CPU's 200 MHz.
@@ -79,7 +79,7 @@ def test_a_node_on_which_vela_fails_is_found_and_the_rest_are_kept(monkeypatch):
 def test_a_partition_with_an_operator_for_the_cpu_is_refused():
     source, builder = image(np.random.default_rng(0), (1, 4, 4, 8)), Builder()
     graph = builder.graph([source], [builder.add(Resize((12, 12), tflite=True), source)])
-    with pytest.raises(RefusalError, match="Vela fails on it"):
+    with pytest.raises(RefusalError, match="(?i)raw|passthrough"):
         backend().compile(graph, None)
 
 
