@@ -79,7 +79,7 @@ def test_a_node_on_which_vela_fails_is_found_and_the_rest_are_kept(monkeypatch):
 def test_a_partition_with_an_operator_for_the_cpu_is_refused():
     source, builder = image(np.random.default_rng(0), (1, 4, 4, 8)), Builder()
     graph = builder.graph([source], [builder.add(Resize((12, 12), tflite=True), source)])
-    with pytest.raises(RefusalError, match="(?i)raw|passthrough"):
+    with pytest.raises(RefusalError, match=r"(?i)raw|passthrough"):
         backend().compile(graph, None)
 
 
