@@ -147,5 +147,5 @@ class Bench:
             compiler=self.toolchain.compiler,
             flash_read_bytes=transcript.flash_read_bytes,
             notes=(*model.notes, *fallback_notes(model.npu, failures, self.board.name)),
-            placement=as_run(model.tables.report, failures) if model.npu else (),
+            placement=as_run(model.tables, failures) if model.npu else (),
         )

@@ -180,7 +180,7 @@ def _result(
         flash_read_bytes=int(flash_read_bytes),
         weighted_instructions=whole.weighted * has_groups,
         notes=tuple(fallback_notes(npu, failures, program.board.name)),
-        placement=as_run(job.tables.report, failures) if npu else (),
+        placement=as_run(job.tables, failures) if npu else (),
     )
 
 
