@@ -24,46 +24,13 @@ from ..runtime.schema.container import (
     Split,
     View,
 )
-from ..runtime.schema.record import Record, round_up
+from ..runtime.schema.record import Record
+from .blob import Blob, Piece
 from .lowering.call import Operand
-from .lowering.entries import same_bytes
 from .lowering.npu import count_partitions
 from .lowering.program import Port
-from .planner.plan import Plan, PlannedCall, PlannedRead
-from .read_checksums import read_checksum
-
-Piece = bytes | memoryview
-
-
-class _Blob:
-    """Aligned pieces of bytes, which are not copied. Equal pieces are stored once."""
-
-    def __init__(self, alignment: int) -> None:
-        self.pieces: list[Piece] = []
-        self.size = 0
-        self._alignment = alignment
-        self._known: dict[tuple[int, int], tuple[int, Piece]] = {}
-
-    def add(self, piece: Piece) -> int:
-        key = (len(piece), checksum(piece))
-        if key not in self._known or not same_bytes(self._known[key][1], piece):
-            self.pad_to(round_up(self.size, self._alignment))
-            self._known[key] = (self.size, piece)
-            self.append(piece)
-        return self._known[key][0]
-
-    def append(self, piece: Piece) -> None:
-        self.pieces.append(piece)
-        self.size += len(piece)
-
-    def pad_to(self, size: int) -> None:
-        self.append(bytes(size - self.size))
-
-    def allow_overread(self) -> None:
-        self.pad_to(self.size + Format.OVERREAD_BYTES if self._known else self.size)
-
-    def joined(self) -> bytes:
-        return b"".join(self.pieces)
+from .planner.plan import Plan, PlannedCall
+from .read_table import ReadTable
 
 
 class _Writer:
@@ -71,14 +38,11 @@ class _Writer:
         self._plan = plan
         self._target = target
         self._views: list[View] = []
-        self._names = _Blob(1)
-        self._parameters = _Blob(Format.ALIGNMENT)
-        self._constants = _Blob(Format.ALIGNMENT)
-        self._weights = _Blob(target.alignment)
-        # Where each read's bytes lie in the weights, and their checksum.
-        self._stored: dict[PlannedRead, tuple[int, int]] = {}
-        self._reads = plan.reads
-        self._choices: dict[PlannedRead, int] = {}
+        self._names = Blob(1)
+        self._parameters = Blob(Format.ALIGNMENT)
+        self._constants = Blob(Format.ALIGNMENT)
+        self._weights = Blob(target.alignment)
+        self._reads = ReadTable(plan.reads, summed=bool(plan.entries and target.cache_bytes))
 
     def write(self, report: Report) -> list[Piece]:
         metadata = bytearray(Header.packed_size())
@@ -98,16 +62,16 @@ class _Writer:
     def _write_tables(self, metadata: bytearray, report: Report) -> Header:
         plan = self._plan
         self._names.add(b"\0")
+        entries = list(self._entries(metadata))
         inputs, outputs = (
-            list(map(self._port, ports)) for ports in (plan.program.inputs, plan.program.outputs)
+            (entries[0].inputs, entries[0].outputs) if entries else self._ports(metadata, plan)
         )
         stages = [
             container.Stage(len(stage.calls), stage.steps, bool(stage.read))
             for stage in plan.stages
         ]
         operators = list(map(self._operator, plan.calls))
-        reads = list(map(self._read, self._reads))
-        entries = list(self._entries(metadata))
+        reads = self._reads.write(self._weights)
         attachments = [self._attached(metadata, *item) for item in plan.attachments.items()]
         self._constants.allow_overread()
         self._weights.allow_overread()
@@ -125,8 +89,8 @@ class _Writer:
             context=plan.context,
             partitions=count_partitions(plan.program.calls),
             cache_bytes=plan.cache_bytes,
-            inputs=_table(metadata, container.Port, inputs),
-            outputs=_table(metadata, container.Port, outputs),
+            inputs=inputs,
+            outputs=outputs,
             stages=_table(metadata, container.Stage, stages),
             operators=_table(metadata, container.Operator, operators),
             views=_table(metadata, View, self._views),
@@ -144,10 +108,7 @@ class _Writer:
         stage, operator, read = 0, 0, len(self._plan.resident)
         for entry in self._plan.entries:
             plan = entry.plan
-            inputs, outputs = (
-                _table(metadata, container.Port, list(map(self._port, ports)))
-                for ports in (plan.program.inputs, plan.program.outputs)
-            )
+            inputs, outputs = self._ports(metadata, plan)
             stages, reads = len(plan.stages), len(plan.reads) - len(plan.resident)
             name = self._name(entry.name)
             yield container.Entry(
@@ -155,36 +116,15 @@ class _Writer:
             )
             stage, operator, read = stage + stages, operator + len(plan.calls), read + reads
 
+    def _ports(self, metadata: bytearray, plan: Plan) -> Iterator[Section]:
+        for ports in (plan.program.inputs, plan.program.outputs):
+            yield _table(metadata, container.Port, list(map(self._port, ports)))
+
     def _attached(self, metadata: bytearray, name: str, data: bytes) -> container.Attached:
         return container.Attached(self._name(name), _section(metadata, data).offset, len(data))
 
     def _name(self, name: str) -> int:
         return self._names.add(name.replace("\0", "").encode(errors="replace") + b"\0")
-
-    def _read(self, read: PlannedRead) -> container.Read:
-        """Streamed weights lie in the order in which they are first read."""
-        whole = read.part_of or read
-        summed = bool(self._plan.entries and self._target.cache_bytes)
-        if whole not in self._stored:
-            offset = self._weights.size
-            self._stored[whole] = offset, read_checksum(whole, summed=summed)
-            for position, piece in whole.pieces:
-                self._weights.pad_to(offset + position)
-                self._weights.append(piece)
-            self._weights.pad_to(offset + whole.size)
-        offset, check = self._stored[whole]
-        if read.size < whole.size:
-            offset, check = offset + read.start, read_checksum(read, summed=summed)
-        return container.Read(
-            offset, read.size, read.destination, check, read.channels, read.early, summed, read.skip
-        )
-
-    def _first_choice(self, choices: Sequence[PlannedRead]) -> int:
-        """A lookup's reads follow those of the runs, once for all entry points."""
-        if choices[0] not in self._choices:
-            self._choices[choices[0]] = len(self._reads)
-            self._reads.extend(choices)
-        return self._choices[choices[0]]
 
     def _features(self) -> Feature:
         features = Feature.FAST_RAM if self._plan.fast_bytes else Feature(0)
@@ -253,7 +193,7 @@ class _Writer:
         offset = planned.weights_at if streamed else self._weights.add(call.weights.data)
         return replace(
             operator,
-            weights_offset=self._first_choice(planned.choices) if planned.choices else offset,
+            weights_offset=self._reads.first_choice(planned.choices) if planned.choices else offset,
             read_count=len(planned.choices or planned.reads),
             looks_up=bool(planned.choices),
             panel_bytes=call.panel_bytes,

@@ -221,13 +221,32 @@ static bool entry_reads_are_sound(const pinf_model *model) {
     return true;
 }
 
+/* All are in memory, and those with tokens have them along their first axis longer than 1. */
+static bool entry_ports_are_sound(const pinf_model *model, const pinf_entry *entry, bool is_input) {
+    const pinf_section *ports = is_input ? &entry->inputs : &entry->outputs;
+    bool sound = section_is_sound(pinf_header_of(model), ports, sizeof(pinf_port)) &&
+                 ports_are_sound(model, ports, is_input);
+    for (uint32_t i = 0; sound && i < ports->count; i++) {
+        const pinf_port *port = pinf_record(model, ports, i);
+        uint32_t tokens = 1;
+        for (uint32_t axis = 0; axis < port->rank && tokens == 1; axis++) {
+            tokens = port->shape[axis];
+        }
+        sound = port->view.region != PINF_REGION_CALLBACK &&
+                (!port->per_token || tokens == entry->max_length);
+    }
+    return sound;
+}
+
+static bool same_section(const pinf_section *a, const pinf_section *b) {
+    return a->offset == b->offset && a->count == b->count && a->stride == b->stride;
+}
+
 static bool entry_is_sound(const pinf_model *model, const pinf_entry *entry) {
     const pinf_header *header = pinf_header_of(model);
     return entry->name < header->names.count && entry->max_length - 1 < MAX_EXTENT / UINT8_MAX &&
-           section_is_sound(header, &entry->inputs, sizeof(pinf_port)) &&
-           section_is_sound(header, &entry->outputs, sizeof(pinf_port)) &&
-           ports_are_sound(model, &entry->inputs, true) &&
-           ports_are_sound(model, &entry->outputs, false) &&
+           entry_ports_are_sound(model, entry, true) &&
+           entry_ports_are_sound(model, entry, false) &&
            within(entry->first_stage, entry->stage_count, header->stages.count) &&
            within(entry->first_read, entry->read_count, header->reads.count);
 }
@@ -237,7 +256,13 @@ static bool entries_are_sound(const pinf_model *model) {
     const pinf_header *header = pinf_header_of(model);
     if (!section_is_sound(header, &header->entries, sizeof(pinf_entry)) ||
         header->entries.count == 0 || header->state.count < sizeof(pinf_token_span) ||
-        header->context > MAX_EXTENT || (header->features & PINF_FEATURE_STREAM_INPUT)) {
+        header->context > MAX_EXTENT ||
+        (header->features & (PINF_FEATURE_STREAM_INPUT | PINF_FEATURE_NPU))) {
+        return false;
+    }
+    const pinf_entry *first = pinf_record(model, &header->entries, 0);
+    if (!same_section(&first->inputs, &header->inputs) ||
+        !same_section(&first->outputs, &header->outputs)) {
         return false;
     }
     uint32_t stage = 0, first_operator = 0;

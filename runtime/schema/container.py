@@ -219,7 +219,7 @@ class Entry(Record):
 
     name: int = member("uint32_t", "an offset in the names")
     max_length: int = member("uint32_t", "the most tokens in a run")
-    inputs: Section = member(Section, "`Port` records")
+    inputs: Section = member(Section, "`Port` records; the first entry point's are the header's")
     outputs: Section = member(Section, "`Port` records")
     first_stage: int = member("uint32_t", "where the stages of the entry point before it end")
     stage_count: int = member("uint32_t", "its stages")

@@ -189,7 +189,7 @@ typedef char pinf_read_size[sizeof(pinf_read) == 32 ? 1 : -1];
 typedef struct {
     uint32_t name;           /* an offset in the names */
     uint32_t max_length;     /* the most tokens in a run */
-    pinf_section inputs;     /* `Port` records */
+    pinf_section inputs;     /* `Port` records; the first entry point's are the header's */
     pinf_section outputs;    /* `Port` records */
     uint32_t first_stage;    /* where the stages of the entry point before it end */
     uint32_t stage_count;    /* its stages */
