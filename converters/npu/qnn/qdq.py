@@ -83,7 +83,13 @@ class QdqModel:
             stored = self.constant(to_unsigned(np.atleast_1d(tensor.value)), np.uint8)
         else:
             stored = self.stored[tensor]
-        return self.dequantize(stored, Quantization.of(grid.scale * factor, grid.zero_point))
+        real = self.dequantize(stored, grid)
+        if factor == 1:
+            return real
+        # A second scale for the same bytes will not do: on the NPU, a tensor has one grid.
+        multiplier = self.weights(np.array([255], np.uint8), np.array(factor / 255), np.array(0))
+        scaled = Quantization.of(grid.scale * factor, grid.zero_point)
+        return self.through(self.add("Mul", real, multiplier), scaled)
 
     def write(self, real: str, tensor: Tensor) -> None:
         self.stored[tensor] = self.quantize(real, unsigned_grid(tensor))

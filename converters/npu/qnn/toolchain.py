@@ -20,6 +20,7 @@ from pathlib import Path
 from typing import Any
 
 from ....graph import Array
+from ....runtime import ConversionError
 from ..backend import RefusalError
 
 _WORKER = Path(__file__).with_name("worker.py")
@@ -67,6 +68,14 @@ class _Worker:
                 env={**os.environ, "ORT_DISABLE_TELEMETRY": "1"},
             )
         weakref.finalize(self, _stop, self._process, folder)
+        assert self._process.stdout
+        try:
+            pickle.load(self._process.stdout)
+        except EOFError:
+            raise ConversionError(
+                f"Qualcomm's compiler does not start ({self.last_words()}). Install it again with "
+                "`pip install --force-reinstall 'picoinfer[qnn]'`."
+            ) from None
 
     def ask(self, method: str, arguments: Sequence[Any]) -> Any:
         assert self._process.stdin and self._process.stdout

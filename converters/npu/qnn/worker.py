@@ -1,10 +1,12 @@
 """The process that holds Qualcomm's compiler and emulator. toolchain.py runs this file as a script.
 
-It answers each pickled (method, arguments) with (None, result) or (error message, None).
+It says that it is ready, and then answers each pickled (method, arguments) with
+(None, result) or (error message, None).
 """
 
 from __future__ import annotations
 
+import ctypes
 import os
 import pickle
 import sys
@@ -32,6 +34,8 @@ class Sessions:
             "soc_model": soc,
             "offload_graph_io_quantization": "0",
         }
+        # Loaded now, so that a broken library does not pass for a refusal of every operator.
+        self._driver = ctypes.CDLL(self._settings["backend_path"])
 
     def compile(self, model: bytes) -> bytes:
         self._context.unlink(missing_ok=True)
@@ -63,6 +67,8 @@ def main() -> None:
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     sessions = Sessions(sys.argv[1], Path(sys.argv[2]))
+    pickle.dump("ready", answers)
+    answers.flush()
     while True:
         try:
             method, arguments = pickle.load(sys.stdin.buffer)
