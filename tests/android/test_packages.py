@@ -12,11 +12,12 @@ from requirements import ROOT
 pytestmark = pytest.mark.xdist_group("android")
 
 PAGE = 16384
-# Each is in the public LIBC block of Bionic's libc.map.txt, for all ABIs, by API level 21.
+# Each is in the public LIBC block of Bionic's libc.map.txt or libdl.map.txt, by API level 21.
 # This is apart from the build's own list on purpose: look a name up there before adding it.
 IN_BIONIC = {
     *("__errno", "getauxval", "raise", "sched_yield", "open", "close", "pread64"),
     *("calloc", "free", "posix_memalign", "memcpy", "memmove", "memset", "strlen"),
+    *("setenv", "dlopen", "dlsym", "dlerror"),
     *(f"pthread_{name}" for name in ("create", "join")),
     *(f"pthread_cond_{name}" for name in ("init", "destroy", "wait", "broadcast")),
     *(f"pthread_mutex_{name}" for name in ("init", "destroy", "lock", "unlock")),
@@ -91,7 +92,7 @@ def test_segments_suit_16_kb_pages(library):
 
 def test_a_library_imports_only_what_androids_libc_has(library):
     dynamic = output_of("llvm-readelf-19", "--dynamic", library)
-    assert re.findall(r"NEEDED.*\[(.*)\]", dynamic) == ["libc.so"]
+    assert re.findall(r"NEEDED.*\[(.*)\]", dynamic) == ["libdl.so", "libc.so"]
     assert "TEXTREL" not in dynamic
     assert {"pthread_create"} <= symbols(library, "--undefined-only") <= IN_BIONIC
 

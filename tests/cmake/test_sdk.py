@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from checkpoints import write_checkpoint
+from hexagon import library_folder, noise, on_npu, onnxruntime_file, split_model
 from peers import TFLiteMicro
 from requirements import ROOT, require_tools
 
@@ -120,6 +121,20 @@ def test_the_chat_sample_replies_as_python_does(sdk, tmp_path):
     lines = b"Hello\nand the world\n"
     printed = subprocess.run([program, path, "2"], input=lines, capture_output=True, check=True)
     assert printed.stdout.decode() == f"{chat[1]['content']}\n{chat[3]['content']}\n"
+
+
+def test_the_hexagon_sample_runs_on_the_emulator_or_says_what_is_missing(sdk, tmp_path):
+    libraries = library_folder(), onnxruntime_file()
+    options = [f"-DCMAKE_PREFIX_PATH={sdk}", f"-DCMAKE_C_FLAGS=-std=c99 {shlex.join(STRICT)}"]
+    program = build(ROOT / "samples/hexagon", tmp_path / "build", *options) / "run_on_hexagon"
+    model, source, output = files = [tmp_path / name for name in ("split.pinf", "in", "out")]
+    model.write_bytes(on_npu(split_model()))
+    source.write_bytes(noise().tobytes())
+    failed = subprocess.run([program, *files], capture_output=True, text=True)
+    assert failed.returncode == 1
+    assert "libQnnHtp.so" in failed.stderr
+    run(program, *files, *libraries)
+    assert output.read_bytes() == Model(model, npu="require").run(noise())[0].tobytes()
 
 
 def test_the_sample_explains_bad_arguments(sample, case, tmp_path):

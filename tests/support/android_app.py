@@ -52,11 +52,12 @@ def from_apk(name):
 
 
 def unpack_library(abi, folder):
-    """Puts the APK's own library in `folder`, beside a libc.so for it."""
+    """Puts the APK's own library in `folder`, beside a libc.so and a libdl.so for it."""
     folder.mkdir(exist_ok=True)
     (folder / LIBRARY).write_bytes(from_apk(f"lib/{abi}/{LIBRARY}"))
-    shim = ("-shared", "-fPIC", SOURCES / "native/libc_shim.c", "-Wl,-soname,libc.so")
-    output_of(*_compiler(abi), *shim, "-o", folder / "libc.so")
+    for name in ("libc.so", "libdl.so"):
+        shim = ("-shared", "-fPIC", SOURCES / "native/libc_shim.c", f"-Wl,-soname,{name}")
+        output_of(*_compiler(abi), *shim, "-o", folder / name)
 
 
 def build_driver(abi, folder):

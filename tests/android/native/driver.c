@@ -11,7 +11,8 @@
 #define NATIVE(name) Java_org_picoinfer_Native_##name
 
 jlong NATIVE(create)(JNIEnv *, jclass);
-jint NATIVE(open)(JNIEnv *, jclass, jlong, jobject, jobject, jint, jboolean, jboolean);
+jint NATIVE(open)(JNIEnv *, jclass, jlong, jobject, jobject, jint, jboolean, jboolean, jint,
+                  jobject);
 jint NATIVE(run)(JNIEnv *, jclass, jlong, jobjectArray, jobjectArray);
 jint NATIVE(tensorCount)(JNIEnv *, jclass, jlong, jboolean);
 jlongArray NATIVE(describe)(JNIEnv *, jclass, jlong, jboolean, jint);
@@ -19,7 +20,7 @@ jint NATIVE(operatorCount)(JNIEnv *, jclass, jlong);
 jbyteArray NATIVE(kernelName)(JNIEnv *, jclass, jlong, jint);
 void NATIVE(destroy)(JNIEnv *, jclass, jlong);
 
-enum { FACT_BYTES = 1 };
+enum { FACT_BYTES = 1, PREFER_NPU = 1 };
 
 /* jni.h leaves this open. Here it is every buffer and array. */
 struct _jobject {
@@ -114,7 +115,8 @@ static jobjectArray allocate_tensors(jlong handle, jboolean output) {
 static void run_case(const char *name, jint threads) {
     jlong handle = NATIVE(create)(&environment, NULL);
     jobject path = path_of(name, ".pinf");
-    require(!CALL(open, handle, read_model(name), path, threads, 0, 1), name, "opening");
+    require(!CALL(open, handle, read_model(name), path, threads, 0, 1, PREFER_NPU, NULL), name,
+            "opening");
     jobjectArray inputs = allocate_tensors(handle, 0), outputs = allocate_tensors(handle, 1);
     FILE *from = open_file(name, ".in", "rb"), *to = open_file(name, ".out", "wb");
     for (jobject *each = (jobject *)inputs->data; *each; each++) {

@@ -1,4 +1,5 @@
-/* Stands in for Android's libc.so. glibc, which it links with, has every other import. */
+/* Stands in for Android's libc.so and libdl.so. glibc, which it links with, has every other import.
+ */
 #include <errno.h>
 
 int *__errno(void) {

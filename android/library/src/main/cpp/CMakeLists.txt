@@ -9,6 +9,7 @@ add_library(picoinfer_jni SHARED
   bindings.c session.c text_bindings.c $<TARGET_OBJECTS:picoinfer_objects>)
 set_target_properties(picoinfer_jni PROPERTIES
   C_STANDARD 99 LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+target_link_libraries(picoinfer_jni PRIVATE ${CMAKE_DL_LIBS})
 target_include_directories(picoinfer_jni PRIVATE ${root}/csrc/include)
 # JNI passes every function the environment and the class.
 target_compile_options(picoinfer_jni PRIVATE

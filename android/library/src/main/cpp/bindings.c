@@ -54,7 +54,8 @@ NATIVE(jlong, create)(JNIEnv *env, jclass owner) {
 }
 
 NATIVE(jint, open)(JNIEnv *env, jclass owner, jlong handle, jobject file, jobject path,
-                   jint threads, jboolean portable, jboolean verify) {
+                   jint threads, jboolean portable, jboolean verify, jint npu_mode,
+                   jobject npu_libraries) {
     if (!handle) {
         return SESSION_NO_MEMORY;
     }
@@ -67,7 +68,10 @@ NATIVE(jint, open)(JNIEnv *env, jclass owner, jlong handle, jobject file, jobjec
                                      .path = path ? span_of(env, path).data : NULL,
                                      .threads = (uint32_t)threads,
                                      .portable = portable,
-                                     .verify = verify};
+                                     .verify = verify,
+                                     .npu_mode = (pinf_npu_mode)npu_mode,
+                                     .npu_libraries =
+                                         npu_libraries ? span_of(env, npu_libraries).data : NULL};
     return session_open(session_of(handle), &options);
 }
 
@@ -134,6 +138,24 @@ NATIVE(jint, operatorCount)(JNIEnv *env, jclass owner, jlong handle) {
 
 NATIVE(jbyteArray, kernelName)(JNIEnv *env, jclass owner, jlong handle, jint index) {
     return bytes_of(env, pinf_kernel_name(session_of(handle)->instance, (uint32_t)index));
+}
+
+NATIVE(jint, operatorPlace)(JNIEnv *env, jclass owner, jlong handle, jint index) {
+    return pinf_operator_place(session_of(handle)->instance, (uint32_t)index);
+}
+
+NATIVE(jboolean, fellBack)(JNIEnv *env, jclass owner, jlong handle) {
+    const session *self = session_of(handle);
+    for (uint32_t i = 0; i < pinf_partition_count(&self->model); i++) {
+        if (pinf_partition_status(self->instance, i) != PINF_OK) {
+            return JNI_TRUE;
+        }
+    }
+    return JNI_FALSE;
+}
+
+NATIVE(jbyteArray, npuFailure)(JNIEnv *env, jclass owner, jlong handle) {
+    return bytes_of(env, session_of(handle)->npu_failure);
 }
 
 NATIVE(jbyteArray, missingKernel)(JNIEnv *env, jclass owner, jlong handle) {

@@ -88,6 +88,28 @@ static int serve_rows(session *self, const session_options *options) {
     return PINF_OK;
 }
 
+static void note_npu_failure(void *context, uint32_t partition, int status, const char *reason) {
+    session *self = context;
+    size_t length = strlen(reason), most = sizeof self->npu_failure - 1;
+    length = length < most ? length : most;
+    memcpy(self->npu_failure, reason, length);
+    self->npu_failure[length] = '\0';
+}
+
+static int serve_npu(session *self, const session_options *options) {
+    pinf_config *config = &self->config;
+    config->npu_mode = options->npu_mode;
+    config->npu_failed = note_npu_failure;
+    if (!pinf_partition_count(&self->model)) {
+        return options->npu_mode == PINF_NPU_REQUIRE ? SESSION_NO_PARTITION : PINF_OK;
+    }
+    if (options->npu_mode == PINF_NPU_OFF) {
+        return PINF_OK;
+    }
+    config->npu_backend = pinf_qnn_create(&(pinf_qnn_options){.libraries = options->npu_libraries});
+    return config->npu_backend ? PINF_OK : SESSION_NO_MEMORY;
+}
+
 static int start_instance(session *self, const session_options *options) {
     self->config.portable = options->portable;
     return pinf_init(&self->instance, &self->model, &self->config);
@@ -99,7 +121,8 @@ session *session_create(void) {
 
 int session_open(session *self, const session_options *options) {
     static int (*const steps[])(session *, const session_options *) = {
-        open_model, allocate_ram, start_threads, serve_weights, serve_rows, start_instance};
+        open_model, allocate_ram, start_threads, serve_weights,
+        serve_rows, serve_npu,    start_instance};
     int status = PINF_OK;
     for (size_t i = 0; status == PINF_OK && i < sizeof steps / sizeof *steps; i++) {
         status = steps[i](self, options);
@@ -108,6 +131,10 @@ int session_open(session *self, const session_options *options) {
 }
 
 void session_destroy(session *self) {
+    if (self->instance) {
+        pinf_release(self->instance);
+    }
+    pinf_qnn_destroy(self->config.npu_backend);
     pinf_reader_close(self->reader);
     pinf_pool_destroy(self->pool);
     free(self->frames);
@@ -138,6 +165,8 @@ const char *session_explain(int status) {
         return "its threads cannot be started: ask for fewer";
     case SESSION_NO_FILE:
         return "the file cannot be opened again to stream its weights";
+    case SESSION_NO_PARTITION:
+        return "the NPU is required, but it has no NPU partition: convert it with --npu";
     case PINF_ERROR_NO_CALLBACK:
         return "it has custom operators, which only the C and Python APIs can supply";
     default:

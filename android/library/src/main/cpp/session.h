@@ -6,10 +6,16 @@
 
 #include "picoinfer.h"
 #include "picoinfer_pool.h"
+#include "picoinfer_qnn.h"
 #include "picoinfer_reader.h"
 
 /* Beside the core's codes, which are negative. */
-enum { SESSION_NO_MEMORY = 1, SESSION_NO_THREADS = 2, SESSION_NO_FILE = 3 };
+enum {
+    SESSION_NO_MEMORY = 1,
+    SESSION_NO_THREADS = 2,
+    SESSION_NO_FILE = 3,
+    SESSION_NO_PARTITION = 4
+};
 
 typedef struct {
     const void *data;
@@ -17,6 +23,8 @@ typedef struct {
     const char *path; /* where to read streamed weights, or NULL to take them from `data` */
     uint32_t threads;
     bool portable, verify;
+    pinf_npu_mode npu_mode;
+    const char *npu_libraries; /* a folder, or NULL */
 } session_options;
 
 /* An input in the caller's memory. */
@@ -33,6 +41,7 @@ typedef struct {
     pinf_reader *reader;
     void *aligned_copy;
     session_frame *frames;
+    char npu_failure[1024]; /* the NPU's last complaint */
 } session;
 
 session *session_create(void);

@@ -8,6 +8,7 @@ import java.nio.channels.FileChannel;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.logging.Logger;
 
 /**
  * A .pinf model, ready to run.
@@ -30,6 +31,7 @@ public final class Model implements AutoCloseable {
     // Native code reads the file's bytes for as long as the handle is open.
     private ByteBuffer file;
     private long handle;
+    private boolean warnsOfFallback;
 
     /** Maps a file. Streamed weights are read from it on a thread of their own. */
     public static Model open(File path, Options options) throws IOException {
@@ -54,12 +56,21 @@ public final class Model implements AutoCloseable {
         this.name = name;
         this.file = file;
         ByteBuffer where = path == null ? null : Native.cString(path.getPath());
+        File folder = options.npuLibraries;
+        ByteBuffer libraries = folder == null ? null : Native.cString(folder.getAbsolutePath());
         // The lock keeps the finalizer away while native code works.
         synchronized (this) {
             handle = Native.create();
             int status =
                     Native.open(
-                            handle, file, where, options.threads, options.portable, options.verify);
+                            handle,
+                            file,
+                            where,
+                            options.threads,
+                            options.portable,
+                            options.verify,
+                            options.npu.ordinal(),
+                            libraries);
             if (status != Native.OK) {
                 PicoinferException failure = failure("cannot be opened", status);
                 close();
@@ -67,6 +78,8 @@ public final class Model implements AutoCloseable {
             }
             inputs = describeTensors(false);
             outputs = describeTensors(true);
+            warnsOfFallback = options.npu == NpuMode.PREFER;
+            warnOfFallback();
         }
     }
 
@@ -99,6 +112,7 @@ public final class Model implements AutoCloseable {
         if (status != Native.OK) {
             throw failure("did not finish", status);
         }
+        warnOfFallback();
     }
 
     /** Puts recurrent state back as it was at the start. */
@@ -121,6 +135,22 @@ public final class Model implements AutoCloseable {
             names.add(Native.text(Native.kernelName(handle, index)));
         }
         return names;
+    }
+
+    /** Where each operator of {@link #kernelNames} last ran, or will before the first run. */
+    public synchronized List<Place> placement() {
+        requireOpen();
+        List<Place> places = new ArrayList<>();
+        for (int index = 0; index < Native.operatorCount(handle); index++) {
+            places.add(Place.values()[Native.operatorPlace(handle, index)]);
+        }
+        return places;
+    }
+
+    /** Why the CPU stands in for the NPU, or null if it does not. */
+    public synchronized String fallbackReason() {
+        requireOpen();
+        return Native.fellBack(handle) ? npuFailure(Native.NPU_OFF) : null;
     }
 
     /** Frees the RAM and stops the threads. Closing again does nothing. */
@@ -155,8 +185,24 @@ public final class Model implements AutoCloseable {
         if (status == Native.NO_KERNEL) {
             String missing = Native.text(Native.missingKernel(handle));
             cause = "it needs a kernel for " + missing + ": upgrade picoinfer";
+        } else if (Native.NPU_RUN <= status && status <= Native.NPU_OFF) {
+            cause = npuFailure(status);
         }
         return new PicoinferException(name + " " + event + ": " + cause + ".", status);
+    }
+
+    /** The back end's own words, if it had any. */
+    private String npuFailure(int status) {
+        byte[] reason = Native.npuFailure(handle);
+        return Native.text(reason.length > 0 ? reason : Native.explain(status));
+    }
+
+    private void warnOfFallback() {
+        if (warnsOfFallback && Native.fellBack(handle)) {
+            warnsOfFallback = false;
+            Logger.getLogger("picoinfer")
+                    .warning(name + " falls back to the CPU: " + fallbackReason() + ".");
+        }
     }
 
     private List<TensorInfo> describeTensors(boolean output) {

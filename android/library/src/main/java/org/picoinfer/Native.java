@@ -7,6 +7,8 @@ import java.nio.charset.StandardCharsets;
 final class Native {
     static final int OK = 0;
     static final int NO_KERNEL = -8;
+    static final int NPU_OFF = -19;
+    static final int NPU_RUN = -23;
 
     static {
         System.loadLibrary("picoinfer_jni");
@@ -22,7 +24,9 @@ final class Native {
             ByteBuffer path,
             int threads,
             boolean portable,
-            boolean verify);
+            boolean verify,
+            int npuMode,
+            ByteBuffer npuLibraries);
 
     static native void destroy(long handle);
 
@@ -41,6 +45,12 @@ final class Native {
     static native int operatorCount(long handle);
 
     static native byte[] kernelName(long handle, int index);
+
+    static native int operatorPlace(long handle, int index);
+
+    static native boolean fellBack(long handle);
+
+    static native byte[] npuFailure(long handle);
 
     static native byte[] missingKernel(long handle);
 
