@@ -22,11 +22,13 @@ from .merge_reshapes import merge_reshapes
 from .move_conversions import delay_dequantize, hasten_quantize
 from .place_transposes import place_transposes
 from .recognize_activations import recognize_activations
+from .recognize_attention import recognize_attention
 from .recognize_global_means import recognize_global_means
 from .recognize_norms import recognize_norms
 from .simplify import simplify
 from .slice_channels import slice_channels
 from .split_groups import split_groups
+from .split_projections import split_projections
 from .unroll_batches import unroll_batches
 
 __all__ = ["optimize"]
@@ -37,6 +39,7 @@ def optimize(graph: Graph, *, io_layout: str | None = None) -> Graph:
     graph = fold_constants(graph.pruned(), keep_quantized=True)
     graph = merge_reshapes(simplify(graph))
     graph = make_signed(graph)
+    graph = recognize_attention(graph)
     graph = place_transposes(graph, io_layout)
     graph = _tidy(fold_constants(graph, keep_quantized=True))
 
@@ -44,6 +47,7 @@ def optimize(graph: Graph, *, io_layout: str | None = None) -> Graph:
     graph = recognize_norms(graph)
     graph = convolve_affine(graph)
     graph = _tidy(fold_affine(graph))
+    graph = split_projections(graph)
 
     graph = _tidy(delay_dequantize(graph))
     graph = hasten_quantize(graph)

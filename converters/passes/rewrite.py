@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
 from ...graph import Builder, Graph, Node, Op, Quantization, Shape, Tensor
+from ...graph.ops.binary import Binary, BinaryFunction
 from ...graph.ops.primitive import Movement
 from ...graph.ops.reshape import Reshape
 from ...graph.ops.window import Window
@@ -128,6 +129,14 @@ def scalar(tensor: Tensor) -> float | None:
     if tensor.is_constant and tensor.size == 1 and tensor.quantization is None:
         return float(tensor.value.item())
     return None
+
+
+def constant_factor(node: Node) -> float | None:
+    """What a node multiplies its first input by, if that is all it does."""
+    number = scalar(node.inputs[1]) if isinstance(node.op, Binary) else None
+    if node.op == Binary(BinaryFunction.MUL):
+        return number
+    return 1 / number if number and node.op == Binary(BinaryFunction.DIV) else None
 
 
 def noted(graph: Graph, what: str, nodes: Sequence[Node]) -> Graph:

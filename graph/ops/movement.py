@@ -143,3 +143,12 @@ class Pad(Movement):
         for axis, length in enumerate(values.shape):
             values = values.take(self.sources(axis, length), axis)
         return values
+
+
+def without_repeats(values: Array) -> Array:
+    """The smallest array of the same rank that broadcasts to `values`."""
+    for axis in range(values.ndim if values.size else 0):
+        first = values.take([0], axis)
+        if (values == first).all():
+            values = first
+    return values
