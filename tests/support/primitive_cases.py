@@ -6,6 +6,8 @@ from graphs import random_array, random_grid
 from picoinfer.graph import Builder, Quantization, Tensor
 from picoinfer.graph.ops.attention import Attention, CausalAttention, Heads, Rope
 from picoinfer.graph.ops.binary import BITWISE, COMPARISONS, Binary, BinaryFunction, Select
+from picoinfer.graph.ops.byte_attention import MASK_GRID, ByteAttention
+from picoinfer.graph.ops.channelwise import ChannelNorm, ChannelSum, ChannelUnary
 from picoinfer.graph.ops.clamp import NO_CLAMP, RELU, RELU6, Clamp
 from picoinfer.graph.ops.conversion import Cast, Convert, Rounding
 from picoinfer.graph.ops.convolution import Conv
@@ -472,3 +474,38 @@ def embedding(rng):
     ids, builder = variable(rng, pick(rng, [(1,), (7,), (2, 3)]), "int32"), Builder()
     result = matrix.look_up(builder, ids)
     return builder.graph([ids], [result]), [rng.integers(0, channels, ids.shape, np.int32)]
+
+
+@maker
+def byte_attention(rng):
+    key_heads, size = pick(rng, [1, 2]), pick(rng, [3, 8, 16, 26, 32, 45, 64])
+    heads = Heads(key_heads * pick(rng, [1, 1, 3]), key_heads, size)
+    batch, queries, keys = (
+        pick(rng, [1, 1, 2]),
+        *rng.integers(1, [7, pick(rng, [4, 20, 40])]).tolist(),
+    )
+    symmetric = Quantization.of(pick(rng, [0.002, 0.02, 0.2]))
+    inputs = [variable(rng, (batch, queries, heads.widths[0]), "q8", symmetric)]
+    inputs += [variable(rng, (batch, keys, heads.widths[1]), "q8") for _ in "kv"]
+    data = {}
+    if flag(rng):
+        mask = variable(rng, narrowed(rng, (batch, heads.queries, queries, keys)), "q16", MASK_GRID)
+        data[mask] = rng.choice(np.array([-(2**15), -90, 0, 0, 70], np.int16), mask.shape)
+    op = ByteAttention(heads, size**-0.5)
+    return single(rng, op, *inputs, *data, data=data, quantization=random_grid(rng))
+
+
+@maker
+def channelwise(rng):
+    shape = (*pick(rng, [(), (5,), (1, 9), (2, 3, 2)]), pick(rng, [1, 6, 19, 48]))
+    x, y = (variable(rng, shape, pick(rng, ["q8", "q16"])) for _ in "xy")
+    first, second = (tuple(np.exp2(rng.integers(-4, 2, shape[-1]) / 2).tolist()) for _ in "ab")
+    kind = rng.integers(3)
+    if kind == 0:
+        wide = {"dtype": np.dtype(np.int16), "quantization": random_grid(rng, np.int16)}
+        return single(rng, ChannelSum((first, second)), x, y, **wide)
+    if kind == 1:
+        op = ChannelNorm(pick(rng, list(NormKind)[:2]), pick(rng, [1e-12, 1e-5, 3]), first, second)
+        return single(rng, op, x, dtype=y.dtype, quantization=y.quantization)
+    op = ChannelUnary(Unary(UnaryFunction.GELU), first, second)
+    return single(rng, op, variable(rng, shape, "q8"), quantization=random_grid(rng))

@@ -5,6 +5,7 @@
 #include "attention.h"
 #include "dense.h"
 #include "elementwise.h"
+#include "encoder.h"
 #include "float_cells.h"
 #include "hybrid.h"
 #include "indexing.h"
@@ -86,6 +87,10 @@
     X(116, dense_grouped, 8) \
     X(117, dense_f32, 8) \
     X(118, embedding, 8) \
+    X(125, attention_i8, 44) \
+    X(126, channel_sum, 3) \
+    X(127, channel_norm, 16) \
+    X(128, channel_lookup, 2) \
     X(160, rnn_f32, 56) \
     X(161, gru_f32, 60) \
     X(162, lstm_f32, 84) \

@@ -1,0 +1,1 @@
+#include "../neon/attention_i8.h"
