@@ -13,7 +13,7 @@ from ..graph.ops.primitive import on_plain_grids
 from .calibration import Calibration
 from .groups import carried
 from .layers import is_layer
-from .precision import DTYPES, FLOAT, Precision, Widths, on_grid
+from .precision import DTYPES, FLOAT, Precision, Widths, on_grid, takes_any_width
 from .statistics import is_real
 from .weights import quantize_layer
 from .wide_gates import expand_gate, is_gated
@@ -81,13 +81,18 @@ class _Assembler:
             self._origins[layer] = node
             self._add(node, layer)
         else:
-            inputs = tuple(self._form(tensor, bits) for tensor in node.inputs)
+            inputs = tuple(self._operand(node, tensor, bits) for tensor in node.inputs)
             outputs = tuple(self._precision.output_of(node, each, bits) for each in node.outputs)
             integer = Node(node.op, inputs, outputs, node.name)
             if bits == 16 and is_gated(node, inputs[0].grid.scale):
                 *steps, integer = expand_gate(integer)
                 self._nodes += steps
             self._add(node, integer)
+
+    def _operand(self, node: Node, tensor: Tensor, bits: int) -> Tensor:
+        if takes_any_width(node):
+            bits = 8 if self._homes.get(tensor, tensor).dtype == DTYPES[8] else 16
+        return self._form(tensor, bits)
 
     def _keep_conversion(self, node: Node) -> None:
         """In a model that is partly quantized already, go from grid to grid."""

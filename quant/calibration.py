@@ -14,6 +14,7 @@ from .layers import find_trained_grid, is_layer
 from .ranges import Range, Ranges
 from .samples import Progress, Samples, tracked
 from .statistics import is_real, measure_extents, measure_histograms
+from .transformers import respell_transformer
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +42,7 @@ def calibrate(
     progress: Progress,
     narrow_weights: bool = False,
 ) -> Calibration:
-    graph = graph.pruned().rewritten(_pool_as_mean)
+    graph = respell_transformer(graph.pruned().rewritten(_pool_as_mean))
     layers = list(filter(is_layer, graph.nodes))
     for node in layers:
         if not all(Range.of(tensor.value).is_finite for tensor in node.inputs[1:]):

@@ -4,6 +4,7 @@ A channel can be multiplied by a gain in the layers that write it, and divided i
 it, if all between commutes with a positive gain. That reaches through ReLU, pooling, residual
 additions and concatenation. The gains come from measured ranges, so ReLU6 needs no rewriting: a
 channel that reaches 6 keeps a gain of 1, and any other is raised only to short of 6.
+A transformer's norms, sums and activations take gains too, as layers do.
 """
 
 from __future__ import annotations
@@ -15,6 +16,8 @@ import numpy as np
 
 from ..graph import Array, Graph, Node, Tensor
 from ..graph.ops.binary import Binary, BinaryFunction
+from ..graph.ops.byte_attention import ByteAttention
+from ..graph.ops.channelwise import ChannelNorm, ChannelSum
 from ..graph.ops.clamp import NO_CLAMP, Clamp
 from ..graph.ops.convolution import DepthwiseConv
 from ..graph.ops.movement import Concat, Pad, Slice, Transpose
@@ -22,9 +25,11 @@ from ..graph.ops.pooling import GlobalMean, Pool
 from ..graph.ops.reshape import Reshape
 from ..graph.ops.resize import Resize
 from ..graph.ops.unary import Clip, Unary, UnaryFunction
-from .groups import Groups, activations
+from .groups import Group, Groups, activations
 from .layers import is_layer
+from .ranges import flat_below
 from .statistics import Extent
+from .transformers import CHANNELWISE, with_gains
 
 # A gain is 2 ** (level / LEVELS_PER_OCTAVE). Few levels keep the record of them in a file small.
 LEVELS_PER_OCTAVE = 2
@@ -58,6 +63,15 @@ def choose_levels(
     for node in graph.nodes:
         if is_layer(node):
             pinned += node.inputs[:1] if node in fixed else []
+        elif isinstance(node.op, CHANNELWISE):
+            pinned += node.inputs if isinstance(node.op, ChannelNorm) else []
+            pinned += node.outputs if isinstance(node.op, ChannelSum) else []
+        elif isinstance(node.op, ByteAttention) and node.inputs[2] in ids:
+            pinned += node.inputs[:2]
+            heads = node.op.heads
+            values = ids[node.inputs[2]].reshape(heads.keys, -1)
+            values = values.repeat(heads.queries // heads.keys, axis=0)
+            links.append(np.stack([values.ravel(), ids[node.output]]))
         elif (pairs := _links(node, ids)) is None:
             pinned += [*node.inputs, *node.outputs]
         else:
@@ -81,14 +95,16 @@ def gains_of(levels: Array) -> Array:
 def equalize(graph: Graph, levels: Mapping[Tensor, Array]) -> Graph:
     """The same activations, of which those in `levels` now hold their values times the gains."""
 
+    def gains(tensor: Tensor) -> Array:
+        return gains_of(levels.get(tensor, np.zeros(tensor.shape[-1])))
+
     def rescale(node: Node) -> list[Node] | None:
+        if isinstance(node.op, CHANNELWISE):
+            return [with_gains(node, list(map(gains, node.inputs)), gains(node.output))]
         if not is_layer(node) or not (node.inputs[0] in levels or node.output in levels):
             return None
         image, weights, bias = node.inputs
-        before, after = (
-            gains_of(levels.get(tensor, np.zeros(tensor.shape[3])))
-            for tensor in (image, node.output)
-        )
+        before, after = gains(image), gains(node.output)
         if isinstance(node.op, DepthwiseConv):
             factors = after / np.repeat(before, len(after) // len(before))
         else:
@@ -109,13 +125,14 @@ def _rooms(
     for group in groups.all:
         if not all(extents[tensor].is_finite for tensor in group.tensors):
             continue
-        low = min(extents[tensor].low for tensor in group.tensors)
-        high = max(extents[tensor].high for tensor in group.tensors)
+        weighed = {tensor: _weighed(extents[tensor], group) for tensor in group.tensors}
+        low = min(extent.low for extent in weighed.values())
+        high = max(extent.high for extent in weighed.values())
         is_dense = any(
             is_layer(node) and not isinstance(node.op, DepthwiseConv) for node in group.readers
         )
         for tensor in group.tensors:
-            extent, clamp = extents[tensor], _clamp(graph.producer(tensor))
+            extent, clamp = weighed[tensor], _clamp(graph.producer(tensor))
             if clamp.low > 0 or clamp.high < 0 or extent.span == 0:
                 continue
             filled = np.maximum(
@@ -124,6 +141,15 @@ def _rooms(
             )
             octaves = -np.log2(np.clip(filled, 1e-9, 1))
             yield tensor, octaves * (dense_share if is_dense else _DEPTHWISE_SHARE)
+
+
+def _weighed(extent: Extent, group: Group) -> Extent:
+    """A transformer's loud channels go one way only, which must not hold the others down."""
+    if not any(isinstance(node.op, CHANNELWISE) for node in (*group.writers, *group.readers)):
+        return extent
+    floor = min(map(flat_below, group.readers), default=-np.inf)
+    peaks = np.maximum(-np.maximum(extent.lows, floor), extent.highs)
+    return Extent(-peaks, peaks)
 
 
 def _clamp(node: Node | None) -> Clamp:

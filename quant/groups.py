@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ..graph import Graph, Node, Tensor
+from ..graph.ops.attention import Attention
 from ..graph.ops.convolution import Filter
 from ..graph.ops.indexing import Scatter
 from ..graph.ops.matmul import MatMul
@@ -121,7 +122,7 @@ def _tail(graph: Graph) -> frozenset[Node]:
     feeding = {state.following for state in graph.states}
     tail = set()
     for node in reversed(graph.nodes):
-        if isinstance(node.op, Filter | MatMul) or feeding.intersection(node.outputs):
+        if isinstance(node.op, Filter | MatMul | Attention) or feeding.intersection(node.outputs):
             feeding.update(node.inputs)
         else:
             tail.add(node)

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field, replace
 
 from ..graph import DType, Node, Quantization, Tensor
 from ..graph.ops.binary import COMPARISONS, Binary, BinaryFunction
+from ..graph.ops.byte_attention import MASK_GRID, ByteAttention
+from ..graph.ops.channelwise import ChannelNorm, ChannelSum
 from ..graph.ops.matmul import MatMul
 from ..graph.ops.normalization import Norm, Softmax
 from ..graph.ops.pooling import GlobalMean
@@ -63,10 +65,18 @@ class Precision:
         edge = 8 if self._calibration.narrow_edges else FLOAT
         written = [self._written_bits(node) for node in group.writers]
         written += [edge] * group.has_input + [FLOAT] * len(group.joiners)
-        read = [self.node_bits.get(node, 0) or self._joined_bits(node) for node in group.readers]
+        read = [self.read_bits(node, group) or self._joined_bits(node) for node in group.readers]
         return min(
             max(written, default=FLOAT), max(read + [edge] * group.has_output, default=FLOAT)
         )
+
+    def read_bits(self, node: Node, group: Group) -> int:
+        """0 for a carrier. Norms and sums take 16 bits, but widen no table of embeddings."""
+        bits = self.node_bits.get(node, 0)
+        if bits == FLOAT or not takes_any_width(node):
+            return bits
+        is_narrow = all(self._written_bits(each) == 8 for each in group.writers)
+        return 8 if is_narrow and group.joiners and node not in self._widths.wide else 16
 
     def encoded(self, tensor: Tensor, bits: int) -> Tensor:
         """A float tensor on its grid."""
@@ -100,6 +110,11 @@ class Precision:
         self._arriving.update(dict.fromkeys(node.outputs, arriving))
 
     def _choose(self, node: Node, arriving: int) -> int:
+        if takes_any_width(node):
+            is_last = node in self._calibration.groups.tail and not self._calibration.narrow_edges
+            is_wide = isinstance(node.op, ChannelSum) or is_last or node in self._widths.wide
+            bits = 16 if is_wide else 8
+            return bits if self._has_kernel(node, bits) else FLOAT
         # Between float nodes, only products repay the conversions.
         if not arriving and not (is_layer(node) or isinstance(node.op, MatMul)):
             return FLOAT
@@ -124,21 +139,24 @@ class Precision:
             return False
         if is_layer(node):
             return True
-        if not all(map(is_real, node.inputs)) or getattr(node.op, "function", None) in _ABRUPT:
+        operands = node.inputs[:3] if isinstance(node.op, ByteAttention) else node.inputs
+        if not all(map(is_real, operands)) or getattr(node.op, "function", None) in _ABRUPT:
             return False
         if isinstance(node.op, GlobalMean):
             return bits == 8 or node.inputs[0].size // node.output.size <= _LARGEST_WIDE_MEAN
         if not isinstance(node.op, Primitive) or isinstance(node.op, Movement):
             return False
-        inputs = tuple(self.encoded(tensor, bits) for tensor in node.inputs)
+        inputs = (*(self.encoded(each, bits) for each in operands), *node.inputs[len(operands) :])
         if bits == 16 and is_gated(node, inputs[0].grid.scale):
             return True
         outputs = tuple(self.output_of(node, tensor, bits) for tensor in node.outputs)
         return has_integer_kernel(Node(node.op, inputs, outputs, node.name))
 
     def _is_masked(self, node: Node) -> bool:
-        if not isinstance(node.op, Softmax) or not activations(node.inputs):
+        if not activations(node.inputs[:1]):
             return False
+        if not isinstance(node.op, Softmax):
+            return node.output.quantization == MASK_GRID
         return (
             not self._calibration.ranges.whole(node.inputs[0]).low * node.op.beta > -_WIDEST_LOGITS
         )
@@ -158,6 +176,11 @@ class Precision:
         return max(
             read + [FLOAT] * (group.has_output and not self._calibration.narrow_edges), default=8
         )
+
+
+def takes_any_width(node: Node) -> bool:
+    """Whether a node's inputs may have 8 or 16 bits, whatever it writes."""
+    return isinstance(node.op, ChannelNorm | ChannelSum)
 
 
 def on_grid(tensor: Tensor, bits: int, grid: Quantization) -> Tensor:

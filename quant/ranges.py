@@ -9,6 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..graph import Array, Graph, Node, Quantization, Tensor
+from ..graph.ops.byte_attention import ByteAttention
+from ..graph.ops.channelwise import ChannelUnary
 from ..graph.ops.movement import Pad
 from ..graph.ops.normalization import Softmax
 from ..graph.ops.pooling import MaxPool
@@ -95,7 +97,11 @@ class Ranges:
             return _constant_grid(tensor.value, bits)
         if bits == 16:
             return self.whole(tensor).times(_WIDE_MARGIN).grid(bits)
-        return self._narrow[self._groups[tensor]].grid(bits)
+        group = self._groups[tensor]
+        narrow = self._narrow[group]
+        if _holds_queries(group):
+            return Quantization.of(max(-narrow.low, narrow.high, 1e-30) / 127)
+        return narrow.grid(bits)
 
     def _seen(self, group: Group) -> Iterator[Range]:
         for tensor in group.tensors:
@@ -135,6 +141,19 @@ class Ranges:
         return Range.around([*map(_written_range, group.writers), self._whole[group]])
 
 
+def flat_below(node: Node) -> float:
+    """The input below which a transformer's activation no longer changes."""
+    if isinstance(node.op, ChannelUnary) and node.op.unary.function in _FLAT_BEYOND:
+        return _FLAT_BEYOND[node.op.unary.function][0] / min(node.op.before)
+    return -math.inf
+
+
+def _holds_queries(group: Group) -> bool:
+    """Attention takes them with no zero point."""
+    attending = (node for node in group.readers if isinstance(node.op, ByteAttention))
+    return any(node.inputs[0] in group.tensors for node in attending)
+
+
 def _useful_range(node: Node, seen: Range) -> Range:
     """The inputs that a node tells apart."""
     if node.op == Unary(UnaryFunction.SIGMOID) and seen.high == 0:
@@ -144,7 +163,7 @@ def _useful_range(node: Node, seen: Range) -> Range:
         return Range(*_FLAT_BEYOND[node.op.function])
     if isinstance(node.op, Clip):
         return _written_range(node)
-    return _EVERYTHING
+    return Range(flat_below(node), math.inf)
 
 
 def _written_range(node: Node) -> Range:

@@ -14,7 +14,7 @@ from .groups import Group
 from .layers import WEIGHT_WIDTHS, as_weights, find_trained_grid, is_packable, weight_matrix
 from .moments import Moments, MomentSums
 from .noise import Impact, Probe, Values, output_probes, record_runs
-from .precision import FLOAT, Precision, Widths
+from .precision import Precision, Widths
 from .rounding import output_error, round_weights
 from .samples import Progress, Samples, affordable_samples, observe_all, tracked
 from .weights import bias_correction
@@ -93,7 +93,8 @@ def measure_groups(
 
 def _rounded_tensors(calibration: Calibration, precision: Precision, group: Group) -> list[Tensor]:
     """Where a group's values come onto its 8-bit grid. Nowhere, if only float nodes touch it."""
-    neighbours = [precision.node_bits.get(node, FLOAT) for node in (*group.writers, *group.readers)]
+    neighbours = [precision.node_bits[node] for node in group.writers]
+    neighbours += [precision.read_bits(node, group) for node in group.readers]
     is_edge = calibration.narrow_edges and (group.has_input or group.has_output)
     if not (8 in neighbours or is_edge):
         return []
