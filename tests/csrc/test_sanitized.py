@@ -12,11 +12,12 @@ from graphs import assert_same, compiled, random_array, random_filter_graph
 from narrow_graphs import random_narrow_graph
 from networks import random_network
 from npu import DoubleCompiler, converted
-from primitive_cases import MAKERS
+from primitive_cases import MAKERS, random_matrix
 from requirements import ROOT, require_tools
 
 from picoinfer.converters.budget import SMALLEST
-from picoinfer.graph import Reference
+from picoinfer.graph import Builder, Reference, Tensor
+from picoinfer.graph.ops.dense import WIDTHS
 from picoinfer.platforms.storage import PRESETS
 from picoinfer.runtime import Model
 
@@ -44,7 +45,19 @@ def harness():
     return run
 
 
+def dense_cases():
+    """Each width has a kernel of its own for one row, and another for many."""
+    rng = np.random.default_rng(0)
+    for bits in (*WIDTHS, 16, 32):
+        for rows, channels in ((1, 150), (2, 16), (7, 23), (9, 48)):
+            builder, x = Builder(), Tensor("x", (rows, 141), np.dtype(np.float32))
+            bias = Tensor.constant("b", rng.standard_normal(channels, np.float32))
+            result = random_matrix(rng, channels, 141, bits).multiply(builder, x, bias)
+            yield builder.graph([x], [result]), [random_array(x, rng)], {}
+
+
 def cases():
+    yield from dense_cases()
     for seed in range(180):
         rng = np.random.default_rng(seed)
         dtype = [np.int8, np.int8, np.float32, np.int8, np.float32, np.int16, np.int8][seed % 7]
