@@ -15,7 +15,8 @@ enum {
     /* The disk is idle while a thread wakes. So the reader stays awake for the next request, and
      * the caller for about a millisecond, in which a fast disk makes a large read. */
     READER_YIELDS = 400,
-    CALLER_YIELDS = 4000
+    CALLER_YIELDS = 4000,
+    HANDOVER_YIELDS = 8
 };
 
 enum { IDLE, REQUESTED, STOPPING };
@@ -26,7 +27,7 @@ struct pinf_reader {
     size_t memory_bytes;
     pinf_thread thread;
     pinf_monitor monitor;
-    int state;
+    int state, is_taken;
     uint64_t offset;
     void *destination;
     uint32_t bytes;
@@ -60,6 +61,7 @@ static int await_change(pinf_reader *reader, int from) {
 static PINF_THREAD_RESULT serve(void *argument) {
     pinf_reader *reader = argument;
     while (await_change(reader, IDLE) == REQUESTED) {
+        __atomic_store_n(&reader->is_taken, 1, __ATOMIC_RELAXED);
         bool aligned =
             (reader->offset | reader->bytes | (uintptr_t)reader->destination) % DIRECT_ALIGNMENT ==
             0;
@@ -76,7 +78,13 @@ static int start_file_read(void *storage, uint64_t offset, void *destination, ui
     reader->offset = offset;
     reader->destination = destination;
     reader->bytes = bytes;
+    __atomic_store_n(&reader->is_taken, 0, __ATOMIC_RELAXED);
     set_state(reader, REQUESTED);
+    /* On the caller's core, the reader could not begin until the caller's time slice is over. */
+    for (int i = 0; i < HANDOVER_YIELDS && !__atomic_load_n(&reader->is_taken, __ATOMIC_RELAXED);
+         i++) {
+        pinf_thread_yield();
+    }
     return 0;
 }
 
