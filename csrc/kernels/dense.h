@@ -76,10 +76,13 @@ PINF_INLINE float pinf_float_of_word(uint32_t word) {
     return value;
 }
 
-/* A finite float16. */
+/* A finite float16. No step is a subnormal float, which vector units may flush to zero. */
 PINF_INLINE float pinf_group_scale(const uint8_t *scales, size_t lane) {
     const uint32_t half = ((const uint16_t *)(const void *)scales)[lane];
-    return pinf_float_of_word((half & 0x8000) << 16 | (half & 0x7FFF) << 13) * 0x1p112f;
+    const uint32_t exponent = half >> 10 & 31;
+    const uint32_t steps = (half & 0x3FF) | (exponent ? 0x400 : 0);
+    const uint32_t step_exponent = (exponent ? exponent : 1) + 127 - 25;
+    return (float)steps * pinf_float_of_word((half & 0x8000) << 16 | step_exponent << 23);
 }
 
 /* A weight of a float32 or bfloat16 panel. */

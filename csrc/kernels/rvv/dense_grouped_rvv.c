@@ -38,7 +38,7 @@ PINF_INLINE vint8m1_t weights_at(const uint8_t *block, int bits, size_t step, in
     return __riscv_vsub(__riscv_vreinterpret_i8m1(low), (int8_t)pinf_weight_offset(bits), LANES);
 }
 
-/* As pinf_group_scale: V alone has no float16. */
+/* V alone has no float16, but it keeps subnormal floats. */
 PINF_INLINE void widen_scales(const uint8_t *halves, float *scales) {
     const vint16m2_t stored = __riscv_vle16_v_i16m2((const void *)halves, LANES);
     const vint32m4_t moved = __riscv_vwmul(stored, 1 << 13, LANES);

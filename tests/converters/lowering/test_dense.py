@@ -2,7 +2,8 @@
 
 import numpy as np
 import pytest
-from graphs import assert_matches_reference, compiled
+from firmware import BOARD_OF, emulate_many
+from graphs import assert_matches_reference, assert_same, compiled
 from primitive_cases import random_matrix
 
 from picoinfer.converters.budget import SMALLEST
@@ -126,6 +127,16 @@ def test_negative_and_subnormal_scales_keep_their_values():
         model = Model(compiled(product(matrix, 1)), kernels=kernels)
         (got,) = model.run(np.full((1, 32), 127, np.float32))
         np.testing.assert_allclose(got, scales.T.astype(np.float32) * -8 * 127 * 32, rtol=1e-6)
+
+
+def test_subnormal_scales_survive_a_vector_unit_that_flushes_them():
+    rng = np.random.default_rng(0)
+    scales = rng.uniform(-6e-5, 6e-5, (16, 1)).astype(np.float16)
+    stored = rng.integers(-128, 128, (16, 32), np.int8)
+    graph = product(Matrix.of_groups("w", stored, scales, Grouping(8)), 2)
+    x = rng.standard_normal((2, 32), np.float32)
+    (result,) = emulate_many([(compiled(graph, "cortex-m55"), [x])], BOARD_OF["cortex-m55"])
+    assert_same(result.outputs, Reference(graph).run(x))
 
 
 @pytest.mark.parametrize(
