@@ -65,7 +65,7 @@ PINF_INLINE void multiply_tile(const product *part, int rows, uint32_t type) {
 
 PINF_INLINE void multiply_typed(const product *part, uint32_t type){EACH_SUM(MULTIPLY_ROWS)}
 
-PINF_NOINLINE void multiply(const product *part) {
+PINF_NOINLINE void multiply_product(const product *part) {
     if (part->type == PINF_ELEMENT_TYPE_INT8) {
         multiply_typed(part, PINF_ELEMENT_TYPE_INT8);
     } else if (part->type == PINF_ELEMENT_TYPE_INT16) {

@@ -8,6 +8,7 @@
 #define PINF_ATTEND_TILES_H
 
 #include "attend_products.h"
+#include "exp_lanes.h"
 
 #define LOWEST_FLOAT (-3.40282347e38f)
 
@@ -29,21 +30,6 @@ typedef struct {
     uint32_t count;
     query queries[LANES_TILE_ROWS];
 } tile;
-
-/* exp(x) for x <= 0. It is 0 below 2^-63, which keeps subnormal numbers out of the products:
- * the power of two is 2^63 too small, so that it ends there, and the polynomial makes up for it. */
-PINF_INLINE lanes weight_of(lanes x) {
-    const float rounder = 12582912.0f + 64.0f, lift = 9223372036854775808.0f;
-    x = lanes_max(lanes_of(-64.0f), lanes_multiply(x, lanes_of(1.44269504f)));
-    const lanes lifted = lanes_add(x, lanes_of(rounder));
-    const lanes r = lanes_add_scaled(x, lanes_add(lifted, lanes_of(-rounder)), -1.0f);
-    lanes sum = lanes_add_scaled(lanes_of(9.67554133e-3f * lift), r, 1.32764722e-3f * lift);
-    sum = lanes_multiply_add(lanes_of(5.55071327e-2f * lift), sum, r);
-    sum = lanes_multiply_add(lanes_of(0.240221197f * lift), sum, r);
-    sum = lanes_multiply_add(lanes_of(0.693146967f * lift), sum, r);
-    sum = lanes_multiply_add(lanes_of(lift), sum, r);
-    return lanes_multiply(sum, lanes_to_exponent(lifted));
-}
 
 /* Scales a query's products into scores, with minus infinity where it sees no key. */
 static void finish_scores(const tile *work, const query *asking, const uint8_t *blocks,
@@ -73,7 +59,7 @@ static void finish_scores(const tile *work, const query *asking, const uint8_t *
 
 /* Takes a new highest score, which makes all that came before weigh less. */
 static void raise_highest(tile *work, size_t row, float highest) {
-    const lanes factor = weight_of(lanes_of(work->queries[row].highest - highest));
+    const lanes factor = lanes_exp(lanes_of(work->queries[row].highest - highest));
     float *totals = work->totals + row * PINF_BLOCK_TOKENS;
     float *results = work->results + row * work->layout.padded_size;
     lanes_store(totals, lanes_multiply(lanes_load(totals), factor));
@@ -99,7 +85,7 @@ static void weigh(tile *work, size_t row, const uint8_t *blocks, uint32_t padded
     const uint8_t *scales = blocks + work->layout.value_scales;
     lanes total = lanes_load(totals);
     for (size_t i = 0; i < padded; i += PINF_BLOCK_TOKENS, scales += work->layout.bytes) {
-        const lanes weights = weight_of(lanes_add(lanes_load(scores + i), lanes_of(shift)));
+        const lanes weights = lanes_exp(lanes_add(lanes_load(scores + i), lanes_of(shift)));
         total = lanes_add(total, weights);
         lanes_store(scores + i, lanes_multiply(weights, lanes_load((const void *)scales)));
     }
@@ -119,7 +105,7 @@ static void multiply_keys(const tile *work, const uint8_t *blocks, uint32_t coun
     for (size_t i = 0; i < count; i += PINF_BLOCK_TOKENS, blocks += work->layout.bytes) {
         part.right = blocks + work->layout.keys;
         part.sums = work->scores + i;
-        multiply(&part);
+        multiply_product(&part);
     }
 }
 
@@ -138,7 +124,7 @@ static void multiply_values(const tile *work, const uint8_t *blocks, uint32_t co
     for (size_t i = 0; i < size; i += PINF_BLOCK_TOKENS) {
         part.right = blocks + work->layout.values + i * bytes;
         part.sums = work->results + i;
-        multiply(&part);
+        multiply_product(&part);
     }
 }
 

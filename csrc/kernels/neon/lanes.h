@@ -81,6 +81,27 @@ PINF_INLINE lanes lanes_max(lanes a, lanes b) {
     return EACH_QUARTER(GREATER);
 }
 
+#define LESSER(q) vminq_f32(a.q, b.q)
+PINF_INLINE lanes lanes_min(lanes a, lanes b) {
+    return EACH_QUARTER(LESSER);
+}
+
+/* Armv7 has only an estimate of the reciprocal, which two steps refine. */
+PINF_INLINE float32x4_t divide(float32x4_t a, float32x4_t b) {
+#ifdef __aarch64__
+    return vdivq_f32(a, b);
+#else
+    float32x4_t inverse = vrecpeq_f32(b);
+    inverse = vmulq_f32(inverse, vrecpsq_f32(b, inverse));
+    return vmulq_f32(a, vmulq_f32(inverse, vrecpsq_f32(b, inverse)));
+#endif
+}
+
+#define QUOTIENT(q) divide(a.q, b.q)
+PINF_INLINE lanes lanes_divide(lanes a, lanes b) {
+    return EACH_QUARTER(QUOTIENT);
+}
+
 #define SHIFTED(q) vreinterpretq_f32_u32(vshlq_n_u32(vreinterpretq_u32_f32(a.q), 23))
 PINF_INLINE lanes lanes_to_exponent(lanes a) {
     return EACH_QUARTER(SHIFTED);

@@ -1,4 +1,4 @@
-/* Sixteen floats in plain C: what attend_tiles.h and norm_lanes.h ask of an ISA. */
+/* Sixteen floats in plain C: what attend_tiles.h asks of an ISA. */
 #ifndef PINF_PORTABLE_LANES_H
 #define PINF_PORTABLE_LANES_H
 

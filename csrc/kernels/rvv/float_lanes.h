@@ -58,6 +58,14 @@ PINF_INLINE lanes lanes_max(lanes a, lanes b) {
     return __riscv_vfmax(a, b, 16);
 }
 
+PINF_INLINE lanes lanes_min(lanes a, lanes b) {
+    return __riscv_vfmin(a, b, 16);
+}
+
+PINF_INLINE lanes lanes_divide(lanes a, lanes b) {
+    return __riscv_vfdiv(a, b, 16);
+}
+
 PINF_INLINE lanes lanes_to_exponent(lanes a) {
     return __riscv_vreinterpret_f32m4(__riscv_vsll(__riscv_vreinterpret_u32m4(a), 23, 16));
 }

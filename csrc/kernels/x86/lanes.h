@@ -59,6 +59,14 @@ PINF_INLINE lanes lanes_max(lanes a, lanes b) {
     return (lanes){_mm256_max_ps(a.low, b.low), _mm256_max_ps(a.high, b.high)};
 }
 
+PINF_INLINE lanes lanes_min(lanes a, lanes b) {
+    return (lanes){_mm256_min_ps(a.low, b.low), _mm256_min_ps(a.high, b.high)};
+}
+
+PINF_INLINE lanes lanes_divide(lanes a, lanes b) {
+    return (lanes){_mm256_div_ps(a.low, b.low), _mm256_div_ps(a.high, b.high)};
+}
+
 PINF_INLINE lanes lanes_to_exponent(lanes a) {
     return (lanes){_mm256_castsi256_ps(_mm256_slli_epi32(_mm256_castps_si256(a.low), 23)),
                    _mm256_castsi256_ps(_mm256_slli_epi32(_mm256_castps_si256(a.high), 23))};

@@ -2,8 +2,8 @@
 #include "lanes.h"
 
 #include "../attend_tiles.h"
+#include "../gate_lanes.h"
 #include "../norm_lanes.h"
-#include "../portable/gate_loops.h"
 #include "../portable/store_keys_loops.h"
 
 int pinf_attend_f32_avx2(const pinf_call *call, const pinf_window *window) {
@@ -19,5 +19,5 @@ int pinf_store_keys_f32_avx2(const pinf_call *call, const pinf_window *window) {
 }
 
 int pinf_gate_f32_avx2(const pinf_call *call, const pinf_window *window) {
-    return pinf_gate_rows(call, window);
+    return gate(call, window);
 }
