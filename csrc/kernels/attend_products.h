@@ -16,6 +16,8 @@ typedef struct {
     size_t left_stride, sum_stride; /* in floats */
     size_t step_bytes, run_bytes;   /* from one row of the matrix to the next, and to the 16th */
     size_t depth;
+    uintptr_t ahead; /* each step prefetches this, and moves it on */
+    size_t ahead_step;
     uint32_t rows, type;
     bool accumulates;
 } product;
@@ -44,6 +46,7 @@ PINF_INLINE lanes load_typed(const void *from, uint32_t type) {
 PINF_INLINE void multiply_tile(const product *part, int rows, uint32_t type) {
     const size_t left_stride = part->left_stride, step_bytes = part->step_bytes;
     const float *left = part->left;
+    uintptr_t ahead = part->ahead;
     EACH_SUM(BEGIN_SUM)
     for (size_t done = 0; done < part->depth; done += PINF_BLOCK_TOKENS) {
         const uint8_t *right = part->right + done / PINF_BLOCK_TOKENS * part->run_bytes;
@@ -52,6 +55,10 @@ PINF_INLINE void multiply_tile(const product *part, int rows, uint32_t type) {
             const lanes terms = load_typed(right, type);
             EACH_SUM(ADD_TO_SUM)
             right += step_bytes;
+#ifdef __GNUC__
+            __builtin_prefetch((const void *)ahead);
+#endif
+            ahead += part->ahead_step;
         } while (++left != end);
     }
     EACH_SUM(END_SUM)

@@ -12,6 +12,9 @@
 
 #define LOWEST_FLOAT (-3.40282347e38f)
 
+/* While values are multiplied, most of the next run's eight blocks arrive. */
+enum { KEY_BLOCKS_AHEAD = 4, VALUE_BLOCKS_AHEAD = 14 };
+
 typedef struct {
     float *output;
     const float *mask;
@@ -28,6 +31,7 @@ typedef struct {
     float *heads, *results, *scores, *totals; /* in scratch, a row for each query */
     float *angles;
     uint32_t count;
+    size_t fetched, used_bytes; /* of `blocks` */
     query queries[LANES_TILE_ROWS];
 } tile;
 
@@ -92,7 +96,24 @@ static void weigh(tile *work, size_t row, const uint8_t *blocks, uint32_t padded
     lanes_store(totals, total);
 }
 
-static void multiply_keys(const tile *work, const uint8_t *blocks, uint32_t count) {
+/* A single token's keys come from memory, and values lie between them. So a head's first tile
+ * prefetches its blocks in order and at an even pace, here up to `bytes_ahead` past `blocks`. */
+static void multiply_and_fetch(tile *work, product *part, const uint8_t *blocks,
+                               size_t bytes_ahead) {
+    enum { LINE = 64 };
+    size_t goal = (size_t)(blocks - work->blocks) + bytes_ahead;
+    goal = goal < work->used_bytes ? goal : work->used_bytes;
+    part->ahead = (uintptr_t)blocks;
+    part->ahead_step = 0;
+    if (goal > work->fetched) {
+        part->ahead = (uintptr_t)work->blocks + work->fetched;
+        part->ahead_step = goal - work->fetched > part->depth * LINE / 2 ? LINE : LINE / 2;
+        work->fetched += part->ahead_step * part->depth;
+    }
+    multiply_product(part);
+}
+
+static void multiply_keys(tile *work, const uint8_t *blocks, uint32_t count) {
     const pinf_key_cache *cache = &work->params->cache;
     product part = {.left = work->heads,
                     .left_stride = work->layout.padded_size,
@@ -105,11 +126,11 @@ static void multiply_keys(const tile *work, const uint8_t *blocks, uint32_t coun
     for (size_t i = 0; i < count; i += PINF_BLOCK_TOKENS, blocks += work->layout.bytes) {
         part.right = blocks + work->layout.keys;
         part.sums = work->scores + i;
-        multiply_product(&part);
+        multiply_and_fetch(work, &part, blocks, KEY_BLOCKS_AHEAD * (size_t)work->layout.bytes);
     }
 }
 
-static void multiply_values(const tile *work, const uint8_t *blocks, uint32_t count) {
+static void multiply_values(tile *work, const uint8_t *blocks, uint32_t count) {
     const pinf_key_cache *cache = &work->params->cache;
     const size_t bytes = pinf_element_bytes(cache->value_type), size = work->layout.padded_size;
     product part = {.left = work->scores,
@@ -124,7 +145,7 @@ static void multiply_values(const tile *work, const uint8_t *blocks, uint32_t co
     for (size_t i = 0; i < size; i += PINF_BLOCK_TOKENS) {
         part.right = blocks + work->layout.values + i * bytes;
         part.sums = work->results + i;
-        multiply_product(&part);
+        multiply_and_fetch(work, &part, blocks, VALUE_BLOCKS_AHEAD * (size_t)work->layout.bytes);
     }
 }
 
@@ -144,6 +165,7 @@ static void write_results(const tile *work) {
 
 static void finish_tile(tile *work) {
     const uint32_t keys = work->queries[work->count - 1].visible;
+    work->used_bytes = (size_t)pinf_block_count(keys) * work->layout.bytes;
     memset(work->results, 0, work->count * work->layout.padded_size * sizeof(float));
     memset(work->totals, 0, work->count * PINF_BLOCK_TOKENS * sizeof(float));
     for (uint32_t first = 0; first < keys; first += PINF_TILE_KEYS) {
@@ -196,6 +218,9 @@ static void attend_heads(tile *work, const pinf_window *window, uint32_t begin, 
         const uint32_t sequence = row / cache->sequence_rows, token = row % cache->sequence_rows;
         const size_t block = pinf_first_block(cache, sequence, begin / work->params->group);
         work->blocks = work->call->operands[1].data + block * work->layout.bytes;
+        if (row == window->row_begin) {
+            work->fetched = 0;
+        }
         pinf_rotary_angles(cache, &work->run, work->run.position + token, work->angles);
         for (uint32_t head = begin; head < end; head++) {
             add_query(work, sequence, token, head);
