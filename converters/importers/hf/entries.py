@@ -53,9 +53,12 @@ class _Tracer:
         tokens = Tensor("tokens", (length,), np.dtype(np.int32))
         stream = stored.embedding.look_up(builder, tokens, "embedding")
         for layer, cache in zip(stored.layers, caches, strict=True):
-            stream = self._feed_forward(layer, self._attend(layer, stream, cache))
-        if only_last:
-            stream = builder.add(LastToken(), stream, self._span, name="last_token")
+            mixed = self._attend(layer, stream, cache)
+            if only_last and cache is caches[-1]:
+                # The other tokens have now left all that later ones need of them.
+                stream, mixed = self._last_token(stream), self._last_token(mixed)
+            stream = self._added(stream, self._project(layer, Role.OUTPUT, mixed))
+            stream = self._feed_forward(layer, stream)
         logits = stored.head.multiply(
             builder, self._normed(stream, stored.final_norm), name="logits"
         )
@@ -67,7 +70,10 @@ class _Tracer:
             self._attention, qkv, cache, self._span, name=f"{layer.name}.attention"
         )
         self._states.append(State(cache, following, None))
-        return self._added(stream, self._project(layer, Role.OUTPUT, mixed))
+        return mixed
+
+    def _last_token(self, values: Tensor) -> Tensor:
+        return self._builder.add(LastToken(), values, self._span, name=f"{values.name}.last")
 
     def _feed_forward(self, layer: StoredLayer, stream: Tensor) -> Tensor:
         gate_up = self._project(layer, Role.GATE_UP, self._normed(stream, layer.mlp_norm))
