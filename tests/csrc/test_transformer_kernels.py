@@ -60,7 +60,8 @@ def test_every_shape_and_width_matches_the_reference(board, cpu, ending):
     ran = sweep().check(board, cpu, threads=2)
     (grouped,) = (name for name in ran if "dense_grouped" in name)
     assert grouped.endswith(ending)
-    assert not {"pinf_attend_f32_portable", "pinf_dense_f32_portable"} & ran
+    tuned = ("attend_f32", "gate_f32", "norm_f32", "dense_f32", "quantize_blocks")
+    assert not {f"pinf_{name}_portable" for name in tuned} & ran
 
 
 def test_a_product_has_the_same_bits_whatever_its_rows(board, cpu, ending):
