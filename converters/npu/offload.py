@@ -96,7 +96,8 @@ class _Offloader:
             self._graph, offloaded, self._barred, self._estimates, self._options
         )
         target = self._target if offloaded else self._plain_target
-        return Hybrid(plan, target, report, (*self._graph.notes, *placement_notes(report, moved)))
+        notes = (*self._graph.notes, *placement_notes(self._graph, report, moved))
+        return Hybrid(plan, target, report, notes)
 
     def _partitions(self) -> list[Graph]:
         graph, greedy = self._graph, self._options.policy == "max"

@@ -65,7 +65,7 @@ def explain_placement(
     )
 
 
-def placement_notes(report: NpuReport, moved: Faults) -> Iterator[str]:
+def placement_notes(graph: Graph, report: NpuReport, moved: Faults) -> Iterator[str]:
     """What the user would not expect: operators that were accepted and then moved."""
     by_cause: dict[str, list[Node]] = defaultdict(list)
     for node, reason in moved.items():
@@ -83,6 +83,8 @@ def placement_notes(report: NpuReport, moved: Faults) -> Iterator[str]:
         yield f"Nothing runs on {report.device}, so the file is for the CPU alone.{main}"
         if report.policy != "max" and _CPU_IS_FASTER in main:
             yield "--npu-policy max uses the NPU even where the CPU is estimated to be faster."
+        elif any(node.output.dtype.kind == "f" and node.op.macs(node) for node in graph.nodes):
+            yield "Its layers are float: --quantize int8 with --calibration makes them integers."
 
 
 def _label(node: Node) -> str:
