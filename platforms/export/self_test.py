@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ...runtime import Model, TensorInfo
+from ...runtime.schema.container import Region
 from ...runtime.tables import Tables
 from ...runtime.tensors import Array
 from ..errors import FirmwareError
@@ -86,8 +87,14 @@ def _last_writer(tables: Tables, wait: int, fallback_count: int) -> int:
 
 
 def _completes_output(tables: Tables, index: int) -> bool:
-    """False where another operator writes to the same tensor before any reads it."""
-    output = tables.operands(tables.operators[index])[1][0]
+    """False where another operator writes to the same tensor before any reads it.
+
+    A cache is never complete: its rows past the position hold whatever the arena held.
+    """
+    output, header = tables.operands(tables.operators[index])[1][0], tables.header
+    caches = header.state_offset + header.state.count
+    if output.region == Region.ARENA and caches <= output.offset < caches + header.cache_bytes:
+        return False
     for operator in tables.operators[index + 1 :]:
         inputs, outputs = tables.operands(operator)
         if any((view.region, view.offset) == (output.region, output.offset) for view in inputs):

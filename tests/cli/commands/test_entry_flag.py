@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from bundles import bundled, decoder_bundle
 from command_line import error_of, json_of
-from linux_boards import require_linux_board
 
 from picoinfer.converters.budget import SMALLEST
 from picoinfer.platforms.storage import PRESETS
@@ -35,12 +34,15 @@ def test_inspect_and_bench_take_one_entry_point(folder):
     assert "but not 'other'" in error_of("inspect", folder / "m.pinf", "--entry", "other")
 
 
-@pytest.mark.parametrize("command", [["run"], ["emulate", "--board", "linux-aarch64"]])
-def test_a_short_input_gives_its_tokens_logits(folder, command):
-    if command[0] == "emulate":
-        require_linux_board("linux-aarch64")
+def test_a_short_input_gives_its_tokens_logits(folder):
     paths = (folder / "m.pinf", folder / "tokens.npy", "-o", folder / "out.npz")
-    json_of(*command, *paths, "--entry", "score")
+    json_of("run", *paths, "--entry", "score")
     (expected,) = Model(folder / "m.pinf").run_entry("score", TOKENS)
-    np.testing.assert_allclose(np.load(folder / "out.npz")["logits"], expected, atol=0.05)
+    np.testing.assert_array_equal(np.load(folder / "out.npz")["logits"], expected)
     assert expected.shape == (3, 600)
+
+
+def test_a_microcontroller_emulates_only_the_first_entry_point(folder):
+    paths = (folder / "m.pinf", folder / "tokens.npy")
+    error = error_of("emulate", *paths, "--entry", "score", "--board", "ast1030-evb")
+    assert "only the first entry point, 'prefill'" in error

@@ -64,9 +64,9 @@ static void transfer(pinf_instance *instance, const pinf_model *model, const cha
     fclose(file);
 }
 
-/* Zeros are valid indices. The run may fail, but only with an error code. */
-static void run_on_zeros(pinf_instance *instance, const pinf_model *model, uint32_t number,
-                         const pinf_entry_info *entry) {
+/* Zeros are valid tokens. */
+static int run_on_zeros(pinf_instance *instance, const pinf_model *model, uint32_t number,
+                        const pinf_entry_info *entry) {
     pinf_tensor_info info;
     for (uint32_t i = 0; pinf_entry_input_info(model, number, i, &info) == PINF_OK; i++) {
         void *input = pinf_entry_input(instance, number, i);
@@ -74,7 +74,7 @@ static void run_on_zeros(pinf_instance *instance, const pinf_model *model, uint3
             memset(input, 0, info.bytes);
         }
     }
-    pinf_run_entry(instance, number, entry->max_length / 2 + 1);
+    return pinf_run_entry(instance, number, entry->max_length / 2 + 1);
 }
 
 /* An NPU that touches all that it is given. Only in mutants does it ever succeed. */
@@ -125,10 +125,10 @@ static int run(pinf_model *model, pinf_pool *pool, bool portable, const char *pa
         }
     }
     pinf_entry_info entry;
-    for (uint32_t i = 0;
-         instance && pinf_context_length(model) && pinf_entry_describe(model, i, &entry) == PINF_OK;
+    for (uint32_t i = 0; instance && !path && pinf_context_length(model) &&
+                         pinf_entry_describe(model, i, &entry) == PINF_OK;
          i++) {
-        run_on_zeros(instance, model, i, &entry);
+        status = run_on_zeros(instance, model, i, &entry);
     }
     size_t bytes;
     const void *attached = pinf_attachment(model, "note", &bytes);

@@ -5,6 +5,7 @@ from functools import cache
 
 import numpy as np
 import pytest
+from bundles import bundled, decoder_bundle
 from command_line import DEMO_MODEL, error_of, json_of
 from graphs import assert_same, random_array
 from linux_boards import emulate_many, linux_program, require_linux_board
@@ -80,6 +81,17 @@ def test_counts_repeat_exactly_and_runs_keep_their_order():
     assert first.layers == second.layers
     assert_same(first.runs[0], on_host(data, inputs))
     assert_same(first.runs[1], on_host(data, other))
+
+
+def test_entry_points_take_turns_on_one_cache():
+    data = bundled(decoder_bundle(np.random.default_rng(0), layers=1))
+    runs = {"prefill": [np.int32([4, 8, 15])], "decode": [[16]], "score": [np.int32([23, 42])]}
+    job, model = Job.of(data, list(runs.values()), entries=list(runs)), Model(data)
+    (result,) = run_jobs(linux_program("linux-aarch64"), [job])
+    for (entry, inputs), (logits,) in zip(runs.items(), result.runs, strict=True):
+        # A value that rounds the other way in an 8-bit block moves the logits a little.
+        np.testing.assert_allclose(logits, model.run_entry(entry, *inputs)[0], atol=0.05)
+    assert len(result.layers) == len(model.describe().operators)
 
 
 SPINNING_OPERATOR = r"""

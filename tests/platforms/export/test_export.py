@@ -6,6 +6,7 @@ import subprocess
 
 import numpy as np
 import pytest
+from bundles import bundled, decoder_bundle
 from command_line import DEMO_MODEL
 from firmware import BOARD_OF, cmake_run, require_board, run_tool
 from graphs import add_filter, compiled, image
@@ -66,6 +67,25 @@ def test_a_folder_for_a_microcontroller_builds_on_the_host(tmp_path, target, com
     require_tools(compiler)
     export(demo(target, ram="min", stream_input=True), output=tmp_path / "out", self_test=True)
     assert run_on_host(tmp_path / "out", HOST_MAIN, compiler) == "0 "
+
+
+ENTRY_MAIN = HOST_MAIN.replace(
+    'printf("%d %s", result, layer);',
+    """
+    pinf_instance *instance;
+    result |= model_init(&instance, &config);
+    memset(pinf_entry_input(instance, MODEL_ENTRY_SCORE, 0), 0, 3 * sizeof(int32_t));
+    result |= pinf_run_entry(instance, MODEL_ENTRY_SCORE, 3);
+    printf("%d %u of %d", result, (unsigned)pinf_position(instance), MODEL_CONTEXT);
+    """,
+)
+
+
+def test_entry_points_are_exported_with_their_numbers(tmp_path):
+    require_tools("cc")
+    data = bundled(decoder_bundle(np.random.default_rng(0), layers=1), "cortex-m4")
+    export(data, output=tmp_path / "out", self_test=True)
+    assert run_on_host(tmp_path / "out", ENTRY_MAIN) == "0 3 of 48"
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
