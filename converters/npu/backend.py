@@ -91,6 +91,11 @@ class Backend(ABC):
     def compile(self, partition: Graph, scratch_limit: int | None) -> Compiled:
         """`scratch_limit` is an aim in bytes: None for the fastest, and 0 for the smallest."""
 
+    def as_compiled(self, node: Node) -> Node:
+        """The node that the emulator is held to: this one, with any constant rounded as `compile`
+        has to round it."""
+        return node
+
     def emulate(
         self, partition: Graph, compiled: Compiled, samples: Sequence[Sequence[Array]]
     ) -> list[list[Array]]:

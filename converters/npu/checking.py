@@ -60,7 +60,11 @@ class Checker:
     @cached_property
     def _samples(self) -> list[Values]:
         generator = np.random.default_rng(0)
-        return [_record(self._graph, generator, spread) for spread in (1, 0.25)]
+        graph = self._as_compiled(self._graph)
+        return [_record(graph, generator, spread) for spread in (1, 0.25)]
+
+    def _as_compiled(self, graph: Graph) -> Graph:
+        return replace(graph, nodes=tuple(map(self._backend.as_compiled, graph.nodes)))
 
     def _side_by_side(self, nodes: Sequence[Node]) -> Faults:
         origins: dict[Tensor, Tensor] = {}
@@ -101,7 +105,9 @@ class Checker:
         if max(errors.values()) <= self._tolerance:
             return None
         generator = np.random.default_rng(0)
-        noisy = [_dithered(partition, sample, generator) for sample in self._samples]
+        noisy = [
+            _dithered(self._as_compiled(partition), sample, generator) for sample in self._samples
+        ]
         for tensor, steps in errors.items():
             pairs = zip(noisy, self._samples, strict=True)
             drift = max(_steps(one[tensor], other[tensor]) for one, other in pairs)

@@ -14,6 +14,7 @@ from .qdq import from_unsigned, port_shape, to_unsigned
 from .survey import survey
 from .toolchain import Toolchain
 from .translation import translate
+from .weights import with_symmetric_weights
 
 SOCS = ("SM8550", "SM8650", "SM8750")
 
@@ -39,6 +40,9 @@ class Hexagon(Backend):
 
     def compile(self, partition: Graph, scratch_limit: int | None) -> Compiled:
         return blob.pack(partition, self._toolchain.compile(translate(partition)))
+
+    def as_compiled(self, node: Node) -> Node:
+        return with_symmetric_weights(node)
 
     def emulate(
         self, partition: Graph, compiled: Compiled, samples: Sequence[Sequence[Array]]

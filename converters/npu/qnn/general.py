@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from ....graph import Node, Op, Quantization
@@ -114,7 +116,15 @@ def _reshape(model: QdqModel, node: Node, op: Op) -> str:
 
 
 def _transpose(model: QdqModel, node: Node, op: Transpose) -> str:
-    return model.add("Transpose", model.read(node.inputs[0]), perm=op.permutation or (0,))
+    source = node.inputs[0]
+    if op.permutation not in ((0, 2, 3, 1), (0, 3, 1, 2)):
+        return model.add("Transpose", model.read(source), perm=op.permutation or (0,))
+    # ONNX Runtime would move a change of layout out of its QDQ pair, and the NPU then refuse it.
+    rows = math.prod(source.shape[1 : op.permutation[1]])
+    grid = unsigned_grid(source)
+    matrices = model.add("Reshape", model.read(source), model.constant((source.shape[0], rows, -1)))
+    swapped = model.add("Transpose", model.through(matrices, grid), perm=(0, 2, 1))
+    return model.add("Reshape", model.through(swapped, grid), model.constant(node.output.shape))
 
 
 def _slice(model: QdqModel, node: Node, op: Slice) -> str:

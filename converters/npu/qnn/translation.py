@@ -9,6 +9,7 @@ from ....graph.ops.clamp import NO_CLAMP, Clamp
 from ..backend import RefusalError
 from . import general, spatial
 from .qdq import QdqModel, unsigned_grid
+from .weights import with_symmetric_weights
 
 _RULES = spatial.RULES | general.RULES
 
@@ -18,7 +19,7 @@ def translate(graph: Graph) -> bytes:
     for tensor in graph.inputs:
         model.add_input(tensor)
     for node in graph.nodes:
-        _translate_node(model, node)
+        _translate_node(model, with_symmetric_weights(node))
     names = {model.stored[tensor]: f"o{index}" for index, tensor in enumerate(graph.outputs)}
     model.rename(names)
     for tensor, name in zip(graph.outputs, names.values(), strict=True):

@@ -16,6 +16,7 @@ from picoinfer.converters.npu.qnn.translation import translate
 from picoinfer.graph import Builder, Reference
 from picoinfer.graph.ops.binary import Binary, BinaryFunction
 from picoinfer.graph.ops.conversion import Convert
+from picoinfer.graph.ops.movement import Transpose
 from picoinfer.graph.ops.pooling import AveragePool, GlobalMean, MaxPool
 from picoinfer.graph.ops.unary import Unary, UnaryFunction
 from picoinfer.graph.ops.window import Slide, Window
@@ -37,7 +38,7 @@ def emulated_error(graph, rng, inputs=None):
     """The emulator has faults of its own, so ONNX Runtime's CPU judges the translation first."""
     backend = shared_backend()
     inputs = inputs or [random_array(tensor, rng) for tensor in graph.inputs]
-    expected = Reference(graph).run(*inputs)
+    expected = Reference(graph.rewritten(lambda node: [backend.as_compiled(node)])).run(*inputs)
     feeds = {f"i{at}": to_unsigned(np.atleast_1d(values)) for at, values in enumerate(inputs)}
     on_cpu = session(onnx.load_from_string(translate(graph))).run(None, feeds)
     on_cpu = map(from_unsigned, on_cpu, graph.outputs)
@@ -88,6 +89,33 @@ def test_activations(name):
 def test_pooling_and_a_change_of_grid(op):
     rng = np.random.default_rng(5)
     assert_within_tolerance(one_operator(op, rng, isinstance(op, MaxPool | AveragePool)), rng)
+
+
+@pytest.mark.parametrize("permutation", [(0, 2, 3, 1), (0, 3, 1, 2)])
+def test_a_change_of_layout(permutation):
+    rng = np.random.default_rng(5)
+    assert emulated_error(one_operator(Transpose(permutation), rng, keeps_grid=True), rng) == 0
+
+
+@pytest.mark.parametrize("depthwise", [False, True])
+def test_weights_with_a_zero_point_move_by_less_than_a_step_and_only_if_they_must(depthwise):
+    rng = np.random.default_rng(7)
+    source, builder = image(rng, (1, 8, 8, 24)), Builder()
+    window = Window(Slide(3), Slide(3 if depthwise else 1))
+    output = add_filter(builder, rng, source, 24, window, depthwise=depthwise, weight_zero=20)
+    (node,) = builder.nodes
+    axis = 3 if depthwise else 0
+    node.inputs[1].value.swapaxes(axis, 0)[:12] //= 2
+    rounded = shared_backend().as_compiled(node).inputs[1]
+    before, after = (
+        np.moveaxis(each.grid.dequantize(each.value), axis, 0).reshape(24, -1)
+        for each in (node.inputs[1], rounded)
+    )
+    steps = (after - before) / np.array(rounded.grid.scales)[:, None]
+    assert not steps[:12].any()
+    assert 0 < np.abs(steps).max() < 1
+    assert np.abs(steps.sum(1)).max() <= 0.51
+    assert_within_tolerance(builder.graph([source], [output]), rng)
 
 
 def test_an_output_may_also_be_read_inside_the_partition():

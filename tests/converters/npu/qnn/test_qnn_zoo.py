@@ -38,6 +38,7 @@ CASES = {
     "mlperf_tiny/resnet8_int8": (stored, "research_only/cifar10", 90),
     "mlperf_tiny/vww_int8": (stored, "vww96", 90),
     "mobile/mobilenet_v2_224_int8": (photographs, "research_only/imagenet_sample", 20),
+    "mobile/mobilenet_v2_224_uint8": (photographs, "research_only/imagenet_sample", 20),
 }
 
 
