@@ -16,8 +16,8 @@ pytestmark = pytest.mark.xdist_group("android")
 
 # The model, the mode and the folder; what Java then says; and the mode that gives the same output.
 CASES = {
-    "missing-required": ("split REQUIRE empty", "cannot be opened: .*libQnnHtp.so", None),
-    "missing": ("split PREFER empty", r"^\[CPU, FALLBACK\] .*libQnnHtp.so", "off"),
+    "missing-required": ("split REQUIRE empty", "cannot be opened: .*libonnxruntime.so", None),
+    "missing": ("split PREFER empty", r"^\[CPU, FALLBACK\] .*libonnxruntime.so", "off"),
     "required": ("split REQUIRE lib", r"^\[CPU, NPU\] null", "require"),
     "off": ("split OFF lib", r"^\[CPU, FALLBACK\] the NPU is turned off", "off"),
     "failing-required": ("failing REQUIRE lib", "did not finish: the run on the Hexagon", None),

@@ -132,7 +132,7 @@ def test_the_hexagon_sample_runs_on_the_emulator_or_says_what_is_missing(sdk, tm
     source.write_bytes(noise().tobytes())
     failed = subprocess.run([program, *files], capture_output=True, text=True)
     assert failed.returncode == 1
-    assert "libQnnHtp.so" in failed.stderr
+    assert "ONNX Runtime cannot be loaded" in failed.stderr
     run(program, *files, *libraries)
     assert output.read_bytes() == Model(model, npu="require").run(noise())[0].tobytes()
 

@@ -113,10 +113,10 @@ const char *pinf_qnn_load(qnn_plugin *plugin) {
     if (plugin->device) {
         return NULL;
     }
-    const char *failure = load_driver(plugin);
-    if (!failure && !plugin->environment) {
-        failure = start_onnxruntime(plugin);
-    }
+    /* In this order. The emulator has an unwinder of its own: in a program that has not loaded
+     * libgcc yet, libgcc would bind to that, and ONNX Runtime crash. */
+    const char *failure = plugin->environment ? NULL : start_onnxruntime(plugin);
+    failure = failure ? failure : load_driver(plugin);
     return failure ? failure : register_plugin(plugin);
 }
 
