@@ -4,7 +4,9 @@
 #include "../dense_lanes.h"
 
 int pinf_dense_f32_6x16_rvv(const pinf_call *call, const pinf_window *window) {
-    return pinf_each_dense_tile(call, window, LANES_TILE_ROWS, NULL, multiply_floats);
+    return has_long_vectors()
+               ? pinf_dense_f32_long(call, window)
+               : pinf_each_dense_tile(call, window, LANES_TILE_ROWS, NULL, multiply_floats);
 }
 
 /* A block is one group of eight registers at any vector length. */

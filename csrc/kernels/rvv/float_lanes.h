@@ -1,37 +1,35 @@
-/* Sixteen floats in a group of four registers, which holds them at any vector length;
- * portable/lanes.h says what each function does. Six sums and the operand take 7 of 8 groups. */
+/* Sixteen floats in a group of registers; portable/lanes.h says what each function does. With
+ * groups of four, six sums and the operand take 7 of the 8. */
 #ifndef PINF_RVV_FLOAT_LANES_H
 #define PINF_RVV_FLOAT_LANES_H
 
-#include <riscv_vector.h>
-
-#include "../elements.h"
+#include "sixteen.h"
 
 #define LANES_TILE_ROWS 6
 
-typedef vfloat32m4_t lanes;
+typedef float32x16 lanes;
 
 PINF_INLINE lanes lanes_of(float value) {
-    return __riscv_vfmv_v_f_f32m4(value, 16);
+    return E32(__riscv_vfmv_v_f_f32)(value, 16);
 }
 
 PINF_INLINE lanes lanes_load(const float *from) {
-    return __riscv_vle32_v_f32m4(from, 16);
+    return E32(__riscv_vle32_v_f32)(from, 16);
 }
 
 PINF_INLINE lanes lanes_load_i16(const int16_t *from) {
-    return __riscv_vfwcvt_f(__riscv_vle16_v_i16m2(from, 16), 16);
+    return __riscv_vfwcvt_f(E16(__riscv_vle16_v_i16)(from, 16), 16);
 }
 
 PINF_INLINE lanes lanes_load_i8(const int8_t *from) {
-    return __riscv_vfwcvt_f(__riscv_vsext_vf2(__riscv_vle8_v_i8m1(from, 16), 16), 16);
+    return __riscv_vfwcvt_f(__riscv_vsext_vf2(E8(__riscv_vle8_v_i8)(from, 16), 16), 16);
 }
 
 /* Eight words of two bfloat16 each: the low halves, then the high ones. */
 PINF_INLINE lanes lanes_load_pairs(const uint32_t *from) {
-    const vuint32m4_t pairs = __riscv_vle32_v_u32m4(from, 8);
-    const vuint32m4_t low = __riscv_vsll(pairs, 16, 8), high = __riscv_vand(pairs, 0xFFFF0000u, 8);
-    return __riscv_vreinterpret_f32m4(__riscv_vslideup(low, high, 8, 16));
+    const uint32x16 pairs = E32(__riscv_vle32_v_u32)(from, 8);
+    const uint32x16 low = __riscv_vsll(pairs, 16, 8), high = __riscv_vand(pairs, 0xFFFF0000u, 8);
+    return E32(__riscv_vreinterpret_f32)(__riscv_vslideup(low, high, 8, 16));
 }
 
 PINF_INLINE void lanes_store(float *to, lanes values) {
@@ -67,7 +65,7 @@ PINF_INLINE lanes lanes_divide(lanes a, lanes b) {
 }
 
 PINF_INLINE lanes lanes_to_exponent(lanes a) {
-    return __riscv_vreinterpret_f32m4(__riscv_vsll(__riscv_vreinterpret_u32m4(a), 23, 16));
+    return E32(__riscv_vreinterpret_f32)(__riscv_vsll(E32(__riscv_vreinterpret_u32)(a), 23, 16));
 }
 
 PINF_INLINE float lanes_total(lanes a) {

@@ -7,7 +7,7 @@
 #include "../portable/store_keys_loops.h"
 
 int pinf_attend_f32_rvv(const pinf_call *call, const pinf_window *window) {
-    return attend(call, window);
+    return has_long_vectors() ? pinf_attend_f32_long(call, window) : attend(call, window);
 }
 
 int pinf_norm_f32_rvv(const pinf_call *call, const pinf_window *window) {

@@ -8,6 +8,7 @@ from graphs import assert_matches_reference, assert_same, compiled, random_array
 from picoinfer.converters.budget import SMALLEST
 from picoinfer.graph import Builder, Tensor
 from picoinfer.graph.ops.attention import Attention, CausalAttention, Heads, Rope
+from picoinfer.graph.ops.gate import GATE_FUNCTIONS, Gate
 from picoinfer.graph.ops.key_value_cache import CacheType
 from picoinfer.graph.ops.reduction import Reduce, ReduceFunction
 from picoinfer.runtime import Model, PicoinferError
@@ -101,3 +102,14 @@ def test_a_tight_budget_holds_neither_the_scores_nor_all_results():
     assert tight.describe().ram_bytes < 3.5 * source.nbytes
     np.testing.assert_array_equal(tight.run(tokens)[0], Model(compiled(graph)).run(tokens)[0])
     assert_matches_reference(graph, rng, ram=SMALLEST)
+
+
+@pytest.mark.parametrize("kernels", ["portable", "best"])
+@pytest.mark.parametrize("function", GATE_FUNCTIONS)
+def test_a_gate_is_accurate_far_out_and_the_same_wherever_threads_cut_it(function, kernels):
+    gates = np.linspace(-120, 120, 30001, dtype=np.float32)[None]
+    builder, source = Builder(), Tensor("x", gates.shape, FLOAT32)
+    data = compiled(builder.graph([source], [builder.add(Gate(function), source, source)]))
+    (got,) = Model(data, kernels=kernels).run(gates)
+    np.testing.assert_allclose(got, Gate(function).compute([gates, gates])[0], 2e-6, 3e-6)
+    np.testing.assert_array_equal(Model(data, 3, kernels=kernels).run(gates)[0], got)
