@@ -46,9 +46,10 @@ format: .venv/dev
 	$(BIN)/ruff format --quiet .
 	$(if $(C_FILES),$(BIN)/clang-format -i $(C_FILES))
 
-# No prerequisite: the library cannot be rebuilt until its headers are generated.
+# The library cannot be rebuilt until its headers are generated.
 generate:
 	$(BIN)/python scripts/generate.py
+	$(MAKE) setup
 	$(BIN)/python scripts/document_operators.py
 
 zoo: setup

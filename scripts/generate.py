@@ -9,12 +9,15 @@ from enum import Enum
 from pathlib import Path
 from types import ModuleType
 
-from picoinfer.runtime.schema import container
-from picoinfer.runtime.schema import text as tokenizer
-from picoinfer.runtime.schema.operations import all_operations, families
-from picoinfer.runtime.schema.record import Member, Operation, Record, snake_case
-
 ROOT = Path(__file__).resolve().parents[1]
+
+# Not through picoinfer.runtime, which loads the library that is built from these headers.
+sys.path.append(str(ROOT / "runtime"))
+from schema import container  # noqa: E402
+from schema import text as tokenizer  # noqa: E402
+from schema.operations import all_operations, families  # noqa: E402
+from schema.record import Member, Operation, Record, snake_case  # noqa: E402
+
 NOTICE = "Generated from runtime/schema by `make generate`. Do not edit."
 
 

@@ -54,7 +54,7 @@ def _find_pick(tokens: Tensor, patch: Patch, through_factors: bool) -> _Pick | N
         else:
             break
         source = node.inputs[0]
-    places = np.arange(source.size, dtype=np.int32)
+    places: Array = np.arange(source.size, dtype=np.int32)
     for move in reversed(moves):
         (places,) = move.op.evaluate(move, [places.reshape(move.inputs[0].shape)])
     places = places.reshape(-1, tokens.shape[-1])

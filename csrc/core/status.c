@@ -51,6 +51,13 @@ const char *pinf_strerror(int status) {
         return "the NPU could not load a partition";
     case PINF_ERROR_NPU_RUN:
         return "the NPU failed to run a partition";
+    case PINF_ERROR_NO_ENTRY:
+        return "the model has no entry point of that name";
+    case PINF_ERROR_CONTEXT:
+        return "the tokens do not fit the model's context: give fewer, reset the state, or "
+               "convert with a larger --context";
+    case PINF_ERROR_REWIND:
+        return "the model's recurrent state cannot go back: reset it instead";
     case PINF_ERROR_NO_TOKENIZER:
         return "the file has no tokenizer: convert a language model with its tokenizer.json";
     case PINF_ERROR_NOT_UTF8:
@@ -60,13 +67,6 @@ const char *pinf_strerror(int status) {
                "and the assistant take turns, with the user first and last";
     case PINF_ERROR_TEXT_MEMORY:
         return "the memory for text is too small: give it what its _bytes function says";
-    case PINF_ERROR_NO_ENTRY:
-        return "the model has no entry point of that name";
-    case PINF_ERROR_CONTEXT:
-        return "the tokens do not fit the model's context: give fewer, reset the state, or "
-               "convert with a larger --context";
-    case PINF_ERROR_REWIND:
-        return "the model's recurrent state cannot go back: reset it instead";
     default:
         return "unknown error";
     }

@@ -90,7 +90,7 @@ class ByteAttention(Attention):
 
     def _logit_step(self, node: Node) -> float:
         queries, keys = (tensor.grid.scale for tensor in node.inputs[:2])
-        return self.scale * queries * keys / math.log(2) * 2**_OCTAVE_BITS
+        return self.scale * queries * keys / math.log(2) * (1 << _OCTAVE_BITS)
 
 
 def _weights(logits: Array, spare_bits: int) -> Array:

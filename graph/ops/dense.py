@@ -131,7 +131,7 @@ class MatrixOp(Op):
             raise GraphError(f"the weights must be a matrix of {dtype}")
         if self.grouping:
             shape = (weights.shape[0], self.grouping.groups(weights.shape[1]))
-            if [(each.shape, each.dtype) for each in scales] != [(shape, np.float16)]:
+            if [(each.shape, each.dtype) for each in scales] != [(shape, np.dtype(np.float16))]:
                 raise GraphError(f"the scales must be float16, of shape {shape}")
         return weights.shape
 

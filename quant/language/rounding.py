@@ -174,7 +174,7 @@ def _candidate_scales(values: Array, bits: int, offsets: Array) -> Array:
     """Signed, since the integers reach one further below zero than above it."""
     lowest, highest = values.min(axis=0), values.max(axis=0)
     peaks = np.where(highest > -lowest, highest, lowest)
-    scales = peaks / (offsets[:, None] - (1 << (bits - 1)))
+    scales: Array = peaks / (offsets[:, None] - (1 << (bits - 1)))
     return scales.clip(-_LARGEST_SCALE, _LARGEST_SCALE).astype(np.float16).astype(np.float32)
 
 
