@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import takewhile
 
 from ...graph import Tensor
 from ...platforms.targets import Target
@@ -68,7 +69,9 @@ def _depth_first(
 ) -> tuple[int, ...]:
     """Each call after what it needs. Copies of state stay last, in their order."""
     indices = range(len(flow.calls))
-    copies = [index for index in indices if isinstance(flow.calls[index].operation, KeepState)]
+    # A copy that other calls follow is an ordinary step.
+    last = takewhile(lambda at: isinstance(flow.calls[at].operation, KeepState), reversed(indices))
+    copies = sorted(last)
     done = dict.fromkeys(copies)
     needed = {other for index in indices if index not in done for other in needs[index]}
     order = []

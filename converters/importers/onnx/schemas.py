@@ -39,7 +39,7 @@ def full_name(node: NodeProto) -> str:
 
 
 def default_attributes(node: NodeProto, opset: int) -> dict[str, AttributeProto]:
-    """Also refuses a version of the operator that the translations were not written for."""
+    """Also refuses a version, or a count of inputs, that the translations were not written for."""
     schema = _schema(node, opset)
     if schema is None:
         return {}
@@ -47,6 +47,8 @@ def default_attributes(node: NodeProto, opset: int) -> dict[str, AttributeProto]
         raise GraphError(f"opset {opset} is too new: export with opset {NEWEST_OPSET} or older")
     if opset < OLDEST_OPSET and _schema(node, OLDEST_OPSET).since_version > opset:
         raise GraphError(f"opset {opset} is too old: raise it with onnx.version_converter")
+    if len(node.input) > schema.max_input:
+        raise GraphError(f"it has {len(node.input)} inputs, but takes at most {schema.max_input}")
     stated = {name: attribute.default_value for name, attribute in schema.attributes.items()}
     return {name: default for name, default in stated.items() if default.type}
 

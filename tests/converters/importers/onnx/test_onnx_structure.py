@@ -214,3 +214,16 @@ def test_a_custom_operator_is_called_with_the_type_that_the_file_states():
     ).data
     (result,) = Model(data, custom_ops={"my.ops.Count": count}).run(X)
     np.testing.assert_array_equal(result, -(X > 0).sum(-1, np.int32), strict=True)
+
+
+def test_a_result_made_from_an_empty_tensor_is_ready_for_its_readers():
+    nodes = [node("Pad", "x pads value", "padded"), node("Slice", "padded start end")]
+    constants = {"pads": [0, 5, 0, 0, 5, 0], "value": np.float32(3), "start": [5], "end": [15]}
+    model = model_of(nodes, {"x": (20, 0, 3)}, constants=constants)
+    np.testing.assert_array_equal(run(model, np.zeros((20, 0, 3), "f")), [np.full((10, 10, 3), 3)])
+
+
+def test_a_node_with_too_many_inputs_is_refused():
+    model = model_of([node("GatherND", "x at at")], {"x": (2, 2)}, constants={"at": [[0, 0]]})
+    with pytest.raises(ConversionError, match="3 inputs, but takes at most 2"):
+        conversion(model)
