@@ -17,8 +17,8 @@ void pinf_gather_patch(const pinf_operand *input, const pinf_geometry *geometry,
             memset(next, fill, across->size * pixel_bytes);
         }
         for (uint32_t tap = inside.begin; row && tap < inside.end; tap += run) {
-            memcpy(next + tap * pixel_bytes, row + pinf_tap_position(across, x, tap) * pixel_bytes,
-                   run * pixel_bytes);
+            memmove(next + tap * pixel_bytes, row + pinf_tap_position(across, x, tap) * pixel_bytes,
+                    run * pixel_bytes);
         }
         next += across->size * pixel_bytes;
     }
