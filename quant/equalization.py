@@ -27,9 +27,9 @@ from ..graph.ops.resize import Resize
 from ..graph.ops.unary import Clip, Unary, UnaryFunction
 from .groups import Group, Groups, activations
 from .layers import is_layer
-from .ranges import flat_below
+from .ranges import useful_extent
 from .statistics import Extent
-from .transformers import CHANNELWISE, with_gains
+from .transformers import CHANNELWISE, has_loud_channels, with_gains
 
 # A gain is 2 ** (level / LEVELS_PER_OCTAVE). Few levels keep the record of them in a file small.
 LEVELS_PER_OCTAVE = 2
@@ -145,10 +145,9 @@ def _rooms(
 
 def _weighed(extent: Extent, group: Group) -> Extent:
     """A transformer's loud channels go one way only, which must not hold the others down."""
-    if not any(isinstance(node.op, CHANNELWISE) for node in (*group.writers, *group.readers)):
+    if not has_loud_channels(group):
         return extent
-    floor = min(map(flat_below, group.readers), default=-np.inf)
-    peaks = np.maximum(-np.maximum(extent.lows, floor), extent.highs)
+    peaks = np.maximum(-useful_extent(extent, group).lows, extent.highs)
     return Extent(-peaks, peaks)
 
 

@@ -1,7 +1,8 @@
 """Fit each layer's weights and bias, in running order, to the inputs that it will really get.
 
 The float and the integer graph advance side by side, a node at a time over all samples. So each
-layer can make up for the errors of those before it.
+layer can make up for the errors of those before it. A transformer's layers do not: a few loud
+tokens have most of the error, and the other tokens would pay for it.
 """
 
 from __future__ import annotations
@@ -21,6 +22,7 @@ from .assembly import Draft
 from .moments import MomentSums
 from .samples import Progress, Samples, affordable_samples, observe_all, tracked
 from .spool import Spool
+from .transformers import is_transformer
 from .weights import quantize_layer
 
 Evaluator = Callable[[Sequence[Array]], Sequence[Array]]
@@ -38,19 +40,20 @@ def fit_layers(source: Graph, draft: Draft, samples: Samples, progress: Progress
     exact, rounded = _begin(source, draft, samples)
     waiting = iter(source.nodes)
     upcoming = next(waiting, None)
+    makes_up = not is_transformer(source)
     nodes = []
     for node in tracked(draft.graph.nodes, len(draft.graph.nodes), "Rounding weights", progress):
         fitted = node
         if origin := draft.origins.get(node):
-            while upcoming and upcoming is not origin:
+            while makes_up and upcoming and upcoming is not origin:
                 exact.advance(upcoming, partial(evaluate_node, upcoming))
                 upcoming = next(waiting)
             sums = MomentSums(origin, len(samples))
             image = node.inputs[0]
-            for stored, real in zip(
-                rounded.values(image), exact.values(origin.inputs[0]), strict=True
-            ):
-                sums.add(_real(image, stored), real)
+            wanted = iter(exact.values(origin.inputs[0]) if makes_up else ())
+            for stored in rounded.values(image):
+                seen = _real(image, stored)
+                sums.add(seen, next(wanted, seen))
             bits = draft.widths.weight_bits.get(origin, 8)
             fitted = quantize_layer(origin, image, node.output, bits, sums.finish())
         rounded.advance(node, _simulator(fitted))

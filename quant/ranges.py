@@ -17,6 +17,7 @@ from ..graph.ops.pooling import MaxPool
 from ..graph.ops.unary import Clip, Unary, UnaryFunction
 from .groups import Group, Groups, carried
 from .statistics import Extent, Histogram
+from .transformers import has_loud_channels
 
 # Large activations are the features that were found, so their errors count for more.
 _CLIPPING_WEIGHT = 3
@@ -125,6 +126,10 @@ class Ranges:
         if group.has_output or any(self._decides(node) for node in group.readers):
             margin = 1 if group.has_input else _OUTPUT_MARGIN
             return whole.times(margin).within(self._reachable(group)).within(limits)
+        if has_loud_channels(group) and not group.joiners:
+            # Their rare peaks steer attention, and so are worth more than their squared error.
+            parts = (useful_extent(self._extents[tensor], group) for tensor in group.tensors)
+            return Range.around([Range(part.low, part.high) for part in parts])
         counted = [tensor for tensor in group.tensors if not self._is_pool_padding(tensor)]
         histograms = [self._histograms[tensor] for tensor in counted if tensor in self._histograms]
         if not histograms or group.has_input or group.joiners:
@@ -141,11 +146,17 @@ class Ranges:
         return Range.around([*map(_written_range, group.writers), self._whole[group]])
 
 
-def flat_below(node: Node) -> float:
-    """The input below which a transformer's activation no longer changes."""
-    if isinstance(node.op, ChannelUnary) and node.op.unary.function in _FLAT_BEYOND:
-        return _FLAT_BEYOND[node.op.unary.function][0] / min(node.op.before)
-    return -math.inf
+def useful_extent(extent: Extent, group: Group) -> Extent:
+    """Without what lies where all that reads it is a transformer's activation, and is flat."""
+    floors = []
+    for node in group.readers:
+        if not isinstance(node.op, ChannelUnary) or len(node.op.before) != len(extent.lows):
+            return extent
+        flat_below, _ = _FLAT_BEYOND.get(node.op.unary.function, (-math.inf, math.inf))
+        floors.append(flat_below / np.array(node.op.before))
+    if not floors or group.has_output:
+        return extent
+    return Extent(np.maximum(extent.lows, np.min(floors, axis=0)), extent.highs)
 
 
 def _holds_queries(group: Group) -> bool:
@@ -163,7 +174,7 @@ def _useful_range(node: Node, seen: Range) -> Range:
         return Range(*_FLAT_BEYOND[node.op.function])
     if isinstance(node.op, Clip):
         return _written_range(node)
-    return Range(flat_below(node), math.inf)
+    return _EVERYTHING
 
 
 def _written_range(node: Node) -> Range:

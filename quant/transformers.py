@@ -19,6 +19,7 @@ from ..graph.ops.movement import Concat, Slice, Transpose
 from ..graph.ops.normalization import Norm, NormKind
 from ..graph.ops.reshape import Reshape
 from ..graph.ops.unary import Unary, UnaryFunction
+from .groups import Group
 from .masks import IntegerMasks
 from .statistics import is_real
 
@@ -52,6 +53,14 @@ def respell_transformer(graph: Graph) -> Graph:
         return None
 
     return graph.rewritten(respell)
+
+
+def has_loud_channels(group: Group) -> bool:
+    return any(isinstance(node.op, CHANNELWISE) for node in (*group.writers, *group.readers))
+
+
+def is_transformer(graph: Graph) -> bool:
+    return any(isinstance(node.op, (*CHANNELWISE, Attention)) for node in graph.nodes)
 
 
 def with_gains(node: Node, before: list[Array], after: Array) -> Node:
