@@ -175,7 +175,8 @@ def _candidate_scales(values: Array, bits: int, offsets: Array) -> Array:
     lowest, highest = values.min(axis=0), values.max(axis=0)
     peaks = np.where(highest > -lowest, highest, lowest)
     scales: Array = peaks / (offsets[:, None] - (1 << (bits - 1)))
-    return scales.clip(-_LARGEST_SCALE, _LARGEST_SCALE).astype(np.float16).astype(np.float32)
+    stored = scales.clip(-_LARGEST_SCALE, _LARGEST_SCALE).astype(np.float16)
+    return np.asarray(stored, np.float32)
 
 
 def _inverse(scales: Array) -> Array:
