@@ -44,6 +44,11 @@ def entry_of(options: argparse.Namespace) -> EntryInfo:
 
 def add_engine(parser: argparse.ArgumentParser) -> None:
     """The flags that `open_model` reads."""
+    add_cpu(parser)
+    add_npu_mode(parser)
+
+
+def add_cpu(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--threads", type=positive_integer, default=1, metavar="N", help="(default: 1)"
     )
@@ -56,7 +61,6 @@ def add_engine(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--direct-io", action="store_true", help="read streamed weights past the file cache"
     )
-    add_npu_mode(parser)
 
 
 def add_npu_mode(parser: argparse.ArgumentParser) -> None:

@@ -14,6 +14,8 @@ def map_file(path: Path) -> mmap.mmap:
     try:
         with path.open("rb") as file:
             return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    except IsADirectoryError:
+        raise ModelFileError(f"{path} is a folder. Give a file from `picoinfer convert`.") from None
     except OSError as error:
         raise ModelFileError(f"{path} cannot be opened: {error.strerror}.") from None
     except ValueError:

@@ -11,6 +11,7 @@ from .files import map_file
 from .library import aligned_copy, core, explain, ffi, text
 from .schema.container import Attached, Entry, Feature, Header, Section
 from .tensors import TensorInfo, tensor_info
+from .user_files import HEAD_BYTES, describe_placeholder
 
 
 class ModelFile:
@@ -20,6 +21,8 @@ class ModelFile:
         self.data = (
             memoryview(map_file(source)) if isinstance(source, Path) else _aligned_copy(source)
         )
+        if placeholder := describe_placeholder(bytes(self.data[:HEAD_BYTES])):
+            raise ModelFileError(f"{self.name} {placeholder}")
         self.handle = ffi.new("pinf_model *")
         self._pointer = ffi.from_buffer(self.data)
         self.check(core.pinf_model_open(self.handle, self._pointer, len(self.data)))

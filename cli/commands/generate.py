@@ -36,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         ("--seed", int, None, "repeat the same draws (default: random)"),
     ):
         group.add_argument(flag, type=kind, default=default, metavar="N", help=meaning)
-    arguments.add_engine(parser)
+    arguments.add_cpu(parser)
 
 
 def execute(options: argparse.Namespace) -> None:
@@ -46,7 +46,7 @@ def execute(options: argparse.Namespace) -> None:
         options.model, options.threads, kernels=options.kernels, direct_io=options.direct_io
     )
     reply = model.generate(
-        _prompt(options),
+        _prompt(options, is_chat=model.has_chat_format and not options.raw),
         options.max_tokens,
         temperature=options.temperature,
         top_k=options.top_k,
@@ -71,10 +71,20 @@ def execute(options: argparse.Namespace) -> None:
         )
 
 
-def _prompt(options: argparse.Namespace) -> str | list[dict[str, str]]:
-    text: str = options.prompt
-    if text == "-":
-        text = sys.stdin.buffer.read().decode("utf-8-sig", "surrogateescape").replace("\r\n", "\n")
+def _prompt(options: argparse.Namespace, is_chat: bool) -> str | list[dict[str, str]]:
+    from ...runtime import InputError
+    from ...runtime.user_files import decode_text
+
+    try:
+        given = options.prompt.encode(errors="surrogateescape")
+        text = decode_text(sys.stdin.buffer.read() if given == b"-" else given)
+    except UnicodeError:
+        raise InputError("The prompt is not UTF-8 text. Save it as such.") from None
+    if is_chat:
+        # `echo` and editors add line ends, which only a text to be continued means.
+        text = text.strip("\n")
+        if not text.strip():
+            raise InputError("The prompt is empty. Give the model a message.")
     if options.system is None:
         return text
     return [{"role": "system", "content": options.system}, {"role": "user", "content": text}]

@@ -32,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(options: argparse.Namespace) -> None:
-    from ...quant.inputs import read_inputs
+    from ...quant.inputs import DataError, read_inputs
     from ...runtime.files import write_atomically
     from ..output_files import NPZ, check_output, npz_bytes
     from ..placement import ran_facts, ran_json
@@ -43,7 +43,12 @@ def execute(options: argparse.Namespace) -> None:
         check_output(options.output, NPZ, sources)
     model, entry = arguments.open_model(options), arguments.entry_of(options)
     ranking = Ranking.of(entry.outputs, options.labels, options.top)
-    samples = read_inputs(options.inputs, entry.inputs, arguments.preprocessing_from(options))
+    try:
+        samples = read_inputs(options.inputs, entry.inputs, arguments.preprocessing_from(options))
+    except DataError as error:
+        if "tokenizer" in model.attachments:
+            raise DataError(f"{error} For a prompt, use `picoinfer generate`.") from None
+        raise
     outputs = model.run_entry(entry.name, *(sample.array for sample in samples))
     if options.output:
         names = [spec.name for spec in entry.outputs]

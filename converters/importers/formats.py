@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import re
 import zipfile
 from enum import Enum
 from pathlib import Path
 
 from ...runtime.errors import ConversionError
+from ...runtime.user_files import HEAD_BYTES, describe_placeholder
 
-_HEAD_BYTES = 512
 _TO_ONNX = "Export it with torch.onnx.export, and convert the .onnx file."
 _TO_TFLITE = "Export it with tf.lite.TFLiteConverter, and convert the .tflite file."
 _GIVE_A_MODEL = "Give a .tflite or .onnx file."
@@ -17,8 +18,6 @@ _DOWNLOAD = "The download probably failed: fetch the raw file, not the page that
 _PYTORCH = f"is a PyTorch checkpoint or another pickle. {_TO_ONNX}"
 
 _BY_PREFIX = {
-    b"version https://git-lfs": "is a Git LFS pointer, not the model. Run `git lfs pull`.",
-    b"/annex/objects/": "is a git-annex pointer, not the model. Run `git annex get`.",
     b"PINF": "is a .pinf file, which is converted already. Run it, or give its source model.",
     b"\x89HDF": f"is a Keras HDF5 file. {_TO_TFLITE}",
     b"GGUF": "is a GGUF file. Convert the Hugging Face folder that it was made from.",
@@ -35,6 +34,8 @@ _BY_FLATBUFFER_IDENTIFIER = {
     b"ORTM": "is in ONNX Runtime's own format. Convert the .onnx file that it was made from.",
     b"ET12": f"is an ExecuTorch program. {_TO_ONNX}",
 }
+# `Path` has dropped one slash.
+_HUB_PAGE = re.compile(r"(https?:/)?(huggingface|hf)\.co/(?P<name>[^/]+/[^/]+)(/tree/main)?")
 # The keys of the fields that can follow `ir_version` in an ONNX ModelProto.
 _ONNX_KEYS = b"\x12\x1a\x22\x28\x32\x3a\x42\x72"
 
@@ -62,17 +63,27 @@ def _read_head(path: Path) -> bytes:
                 raise ConversionError(
                     f"{path} is a checkpoint, which only convert takes. {_GIVE_A_MODEL}"
                 )
+            if config := next(path.glob("snapshots/*/config.json"), None):
+                raise ConversionError(f"{path} is a part of the hub's cache. Give {config.parent}.")
             raise ConversionError(
                 f"{path} is a folder without a language model's config.json. {_GIVE_A_MODEL}"
             )
         if path.exists() and not path.is_file():
             raise ConversionError(f"{path} is a pipe or a device. Save the model to a file.")
         with path.open("rb") as stream:
-            return stream.read(_HEAD_BYTES)
+            return stream.read(HEAD_BYTES)
     except FileNotFoundError:
-        raise ConversionError(f"{path} does not exist. Check the path.") from None
+        raise ConversionError(_describe_absent(path)) from None
     except OSError as error:
         raise ConversionError(f"{path} cannot be read: {error.strerror}.") from None
+
+
+def _describe_absent(path: Path) -> str:
+    if page := _HUB_PAGE.fullmatch(path.as_posix()):
+        return f"A model on the hub goes by its name, not its address. Give {page['name']}."
+    if path.as_posix().startswith(("http:/", "https:/")):
+        return f"{path.name} is given as a web address. Download it, and give the file."
+    return f"{path} does not exist. Check the path."
 
 
 def _is_onnx(head: bytes) -> bool:
@@ -87,6 +98,8 @@ def _is_saved_model(head: bytes) -> bool:
 def _describe(path: Path, head: bytes) -> str:
     if not head:
         return "is empty. Copy, download or export it again."
+    if placeholder := describe_placeholder(head):
+        return placeholder
     for prefix, description in _BY_PREFIX.items():
         if head.startswith(prefix):
             return description
@@ -111,7 +124,7 @@ def _describe_text(head: bytes) -> str:
     if text.startswith(b"<"):
         return f"is an HTML or XML page, not a model. {_DOWNLOAD}"
     if text.startswith((b'{"', b"{\n", b"{\r")):
-        return f"is JSON text, not a model. {_GIVE_A_MODEL}"
+        return "is JSON text, not a model. Give a .tflite or .onnx file, or a checkpoint's folder."
     if len(head) < 8:
         return f"is cut off after {len(head)} bytes. Copy, download or export it again."
     return f"is neither a TFLite nor an ONNX model. {_GIVE_A_MODEL}"

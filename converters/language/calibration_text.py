@@ -13,6 +13,7 @@ from ...quant.language.layer_pass import softmax_in_place
 from ...quant.samples import Progress
 from ...runtime import ConversionError, Model
 from ...runtime.tokenizer import Tokenizer
+from ...runtime.user_files import HEAD_BYTES, decode_text, describe_placeholder
 from ..importers.hf.config import Config
 from .openings import DOCUMENTS, REQUESTS
 
@@ -71,15 +72,18 @@ def _sequence_count(config: Config) -> int:
 def _read_text(path: Path) -> str:
     mend = "A language model's --calibration is a UTF-8 text file, of about 50 KB or more."
     try:
-        with path.open(encoding="utf-8-sig") as stream:
-            text = stream.read(_MOST_TEXT_BYTES)
+        with path.open("rb") as stream:
+            content = stream.read(_MOST_TEXT_BYTES)
+        text = decode_text(content, is_whole=False)
     except OSError as error:
         raise ConversionError(f"{path} cannot be read: {error.strerror}. {mend}") from None
     except UnicodeDecodeError:
         raise ConversionError(f"{path} is not UTF-8 text. {mend}") from None
+    if description := describe_placeholder(content[:HEAD_BYTES]):
+        raise ConversionError(f"{path} {description} {mend}")
     if not text.strip() or "\0" in text:
         raise ConversionError(f"{path} holds no text. {mend}")
-    return text
+    return text.strip("\n")
 
 
 def _openings(

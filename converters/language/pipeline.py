@@ -23,6 +23,8 @@ from ...runtime.tokenizer import Tokenizer
 from ..importers.hf.checkpoint import open_decoder
 from ..importers.hf.config import CONFIG, Config, read_config
 from ..importers.hf.entries import build_entries
+from ..importers.hf.folder import TEXT_FILES, refuse_placeholder
+from ..importers.hf.shards import INDEX
 from ..text import text_attachments
 from .calibration_text import complete_windows, read_windows, sequence_length
 from .options import LanguageOptions
@@ -59,6 +61,8 @@ class _Job:
         entries = build_entries(self.config, stored, context, chunk, self.options.cache)
         if not self.attachments:
             notes += ("The model has no tokenizer.json, so the file takes only token numbers.",)
+        elif not Tokenizer(self.attachments["tokenizer"]).has_chat_format:
+            notes += ("The model has no usable chat template, so it continues a prompt as it is.",)
         return Bundle(entries, context, self.attachments, notes)
 
 
@@ -101,6 +105,8 @@ def _locate(
 
 
 def _checked_config(folder: Path, name: str, options: LanguageOptions) -> Config:
+    for file in (CONFIG, INDEX, *TEXT_FILES):
+        refuse_placeholder(folder / file)
     if not (folder / CONFIG).exists():
         raise ConversionError(f"{folder} has weights, but no {CONFIG}. Copy or download it.")
     config = read_config(folder / CONFIG)

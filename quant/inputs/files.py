@@ -16,10 +16,13 @@ _TO_WAV = "Convert it to WAV, for example with `ffmpeg -i FILE out.wav`."
 _WHAT_TO_GIVE = "Give a .npy, an .npz, a picture or a WAV file."
 _TO_JPEG = "Export it as JPEG or PNG."
 # Offset, leading bytes, and what to tell the user.
-_OTHER_FILES = (
+_PLACEHOLDERS = (
     (0, b"version https://git-lfs", "is a Git LFS pointer, not the data. Run `git lfs pull`."),
     (0, b"<!doctype html", "is a web page, not the data. Download the raw file again."),
     (0, b"<html", "is a web page, not the data. Download the raw file again."),
+)
+_OTHER_FILES = (
+    *_PLACEHOLDERS,
     (0, b"\x80", "is a Python pickle, which is never loaded. Save the array with numpy.save."),
     (0, b"\x89hdf", "is an HDF5 file. Save the array with numpy.save."),
     (0, b"\x1f\x8b", "is compressed with gzip. Unpack it first."),
@@ -88,6 +91,12 @@ class DataFile:
         except (OSError, ValueError):
             raise DataError(f"{self.name} {self._diagnosis()}") from None
         return Kind.PICTURE
+
+    def refuse_placeholder(self) -> None:
+        """For text, which has no signature of its own to tell it from a failed download."""
+        for _, magic, message in _PLACEHOLDERS:
+            if self.content[:256].lstrip().lower().startswith(magic):
+                raise DataError(f"{self.name} {message}")
 
     def _diagnosis(self) -> str:
         head = self.content[:256].lstrip().lower()

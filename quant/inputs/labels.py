@@ -35,6 +35,7 @@ def read_labels(path: str | Path, *class_counts: int) -> tuple[str, ...]:
 
 
 def decode_text(file: DataFile) -> str:
+    file.refuse_placeholder()
     if file.content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         text = file.content.decode("utf-16", errors="replace")
     else:

@@ -116,7 +116,8 @@ def test_every_flipped_byte_and_every_cut_is_refused(data):
     ("content", "message"),
     [
         (b"", "is empty"),
-        (b"<html>404</html>", "not a .pinf"),
+        (b"<html>404</html>", "HTML page.*raw file"),
+        (b"something else", "not a .pinf"),
         (b"\x1c\0\0\0TFL3", "picoinfer convert"),
         (None, "No such file"),
     ],

@@ -8,15 +8,8 @@ from huggingface_hub import errors, hf_hub_download
 
 from ....runtime.errors import ConversionError
 from .config import CONFIG
+from .folder import TEXT_FILES
 from .shards import INDEX, WHOLE, indexed_names
-
-_TEXT_FILES = (
-    "tokenizer.json",
-    "tokenizer_config.json",
-    "generation_config.json",
-    "special_tokens_map.json",
-    "chat_template.jinja",
-)
 
 
 def fetch_config(name: str) -> Path:
@@ -31,7 +24,7 @@ def fetch_config(name: str) -> Path:
 
 def fetch_rest(name: str, folder: Path) -> None:
     """`folder` holds the config, and is named for its commit."""
-    for file in _TEXT_FILES:
+    for file in TEXT_FILES:
         _fetch(name, file, folder.name)
     if _fetch(name, WHOLE, folder.name):
         return

@@ -13,6 +13,7 @@ from safetensors import SafetensorError, safe_open
 
 from ....graph import Array, Shape
 from ....runtime.errors import ConversionError
+from .folder import refuse_placeholder
 from .settings import FETCH_AGAIN, Settings
 
 WHOLE = "model.safetensors"
@@ -21,7 +22,6 @@ _FLOATS = ("BF16", "F16", "F32", "F64")
 # The files have no checksum, but no trained weight outgrows float16.
 _LARGEST_WEIGHT = 65_504
 _CHECKED_AT_ONCE = 1 << 16
-_LFS_POINTER = b"version https://git-lfs"
 
 
 class Shards:
@@ -95,6 +95,14 @@ def _find_files(folder: Path) -> list[Path]:
         return [folder / name for name in names]
     if any(folder.glob("model-*-of-*.safetensors")):
         raise ConversionError(f"{folder} has shards, but no {INDEX}. Copy or download it.")
+    renamed = sorted(path for path in folder.glob("[!.]*") if path.suffix.lower() == ".safetensors")
+    if len(renamed) == 1:
+        return renamed
+    if renamed:
+        raise ConversionError(
+            f"{folder} holds {', '.join(path.name for path in renamed)}. "
+            f"Rename the one to convert to {WHOLE}."
+        )
     if any(folder.glob("pytorch_model*.bin")):
         raise ConversionError(
             f"{folder} has its weights as PyTorch pickles. Load the model in transformers and "
@@ -105,10 +113,8 @@ def _find_files(folder: Path) -> list[Path]:
 
 @contextmanager
 def _opened(path: Path) -> Iterator[Any]:
+    refuse_placeholder(path)
     try:
-        with path.open("rb") as stream:
-            if stream.read(len(_LFS_POINTER)) == _LFS_POINTER:
-                raise ConversionError(f"{path} is a Git LFS pointer. Run `git lfs pull`.")
         with safe_open(path, framework="numpy") as file:
             yield file
     except SafetensorError as error:
