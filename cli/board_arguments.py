@@ -3,10 +3,6 @@
 from __future__ import annotations
 
 import argparse
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from ..platforms.boards import Board
 
 # Spelled out, so that --help imports no more than it must.
 BOARD_NAMES = (
@@ -22,16 +18,7 @@ def add_board(parser: argparse.ArgumentParser, help_text: str, *, required: bool
     )
 
 
-def board_from(options: argparse.Namespace) -> Board | None:
+def board_ram_from(options: argparse.Namespace) -> int | None:
     from ..converters.sizes import parse_size
-    from ..platforms.boards import find_board
-    from ..runtime.errors import InputError
 
-    if options.board is None:
-        if options.board_ram:
-            raise InputError("--board-ram limits a board's RAM. Name the board with --board.")
-        return None
-    board = find_board(options.board)
-    if options.board_ram is None:
-        return board
-    return board.with_ram(parse_size(options.board_ram, "--board-ram"))
+    return None if options.board_ram is None else parse_size(options.board_ram, "--board-ram")

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from dataclasses import asdict
 
 from ..runtime import Model, Placement
-from ..runtime.placement import NpuReport, npu_mac_share
+from ..runtime.description import NpuReport
+from ..runtime.placement import npu_mac_share
 from .terminal import format_bytes, format_count, format_seconds, print_heading, print_table
 
 _MOST_CAUSES = 4

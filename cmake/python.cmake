@@ -2,6 +2,8 @@
 
 find_package(Python REQUIRED COMPONENTS Interpreter)
 
+target_sources(picoinfer_objects PRIVATE ${csrc}/python/traits.c)
+list(APPEND public_headers ${csrc}/python/traits.h)
 picoinfer_add_shared_library(picoinfer_python)
 # One name on every system: the loaders of macOS and Windows take any suffix.
 set_target_properties(picoinfer_python PROPERTIES OUTPUT_NAME picoinfer PREFIX lib SUFFIX .so)

@@ -15,7 +15,7 @@ def declarations(header: Path) -> str:
 def depth(header: Path) -> int:
     """A header's types must be declared before those of a header that includes it."""
     included = re.findall(r'^#include "(.*)"', header.read_text(), flags=re.MULTILINE)
-    return 1 + max((depth(header.with_name(name)) for name in included), default=0)
+    return 1 + max((depth(header.parent / name) for name in included), default=0)
 
 
 def main() -> None:

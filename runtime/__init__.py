@@ -1,6 +1,16 @@
 """Run `.pinf` models. This package needs only NumPy and cffi."""
 
 from .custom import CustomCall
+from .description import (
+    BufferInfo,
+    CurvePoint,
+    Description,
+    NpuReport,
+    OperatorInfo,
+    PartitionInfo,
+    Placement,
+    StageInfo,
+)
 from .entries import EntryInfo
 from .errors import (
     ConversionError,
@@ -11,16 +21,18 @@ from .errors import (
     PicoinferError,
     RunError,
 )
-from .interpreter import Interpreter
+from .interpreter import Interpreter, SignatureRunner
 from .model import Model
-from .placement import Placement
 from .reply import Reply
 from .tensors import TensorInfo
 from .text_model import TextModel
 
 __all__ = [
+    "BufferInfo",
     "ConversionError",
+    "CurvePoint",
     "CustomCall",
+    "Description",
     "EntryInfo",
     "InputError",
     "Interpreter",
@@ -28,10 +40,15 @@ __all__ = [
     "ModelFileError",
     "NpuError",
     "NpuFallbackWarning",
+    "NpuReport",
+    "OperatorInfo",
+    "PartitionInfo",
     "PicoinferError",
     "Placement",
     "Reply",
     "RunError",
+    "SignatureRunner",
+    "StageInfo",
     "TensorInfo",
     "TextModel",
 ]

@@ -7,21 +7,18 @@ import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
 from .custom import CustomKernel
+from .description import Description, Placement
 from .entries import EntryInfo, conform_run
 from .errors import InputError, RunError
 from .instance import Instance
 from .model_file import ModelFile
 from .npu import NpuMode
 from .tensors import Array, TensorInfo
-
-if TYPE_CHECKING:
-    from .description import Description
-    from .placement import Placement
 
 
 class Model:
@@ -90,7 +87,7 @@ class Model:
 
     def describe(self, entry: str | None = None) -> Description:
         """An entry point's stages, memory and kernels, as `picoinfer inspect` shows them."""
-        from .description import describe_entry
+        from .describing import describe_entry
 
         instance = self._open()
         number = instance.file.entry_number(entry)
@@ -192,7 +189,7 @@ def describe_file(
     source: Path | bytes, entry: str | None = None, *, verify: bool = True
 ) -> Description:
     """As `Model.describe`, but with no need of the file's NPU or custom operators."""
-    from .description import describe_entry
+    from .describing import describe_entry
 
     file = ModelFile(source, verify)
     # A file with custom operators opens only if some kernel is offered. Nothing is run here.

@@ -3,83 +3,44 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass, replace
+from dataclasses import astuple, replace
 from typing import Any
 
+from .description import NpuReport, PartitionInfo, Placement
 from .errors import ModelFileError
 from .report import Report
 from .schema.operations import all_operations
 from .tables import Tables
 
 
-@dataclass(frozen=True)
-class Placement:
-    """An operator of the graph, which may be several layers on the CPU or none."""
-
-    name: str
-    kind: str
-    macs: int
-    # The NPU partition that the converter gave it to; None for the CPU.
-    partition: int | None
-    reason: str
-    # The CPU stood in for its partition, and `reason` says why.
-    fell_back: bool = False
-
-    @property
-    def on_npu(self) -> bool:
-        return self.partition is not None and not self.fell_back
+def npu_extras(npu: NpuReport) -> dict[str, Any]:
+    return {"npu": astuple(npu)}
 
 
-@dataclass(frozen=True)
-class PartitionInfo:
-    macs: int
-    blob_bytes: int
-    scratch_bytes: int
-    # Of its inputs and outputs.
-    boundary_bytes: int
-    has_fallback: bool
-    # With launch and transfer.
-    estimated_seconds: float
-
-
-@dataclass(frozen=True)
-class NpuReport:
-    backend: str
-    device: str
-    policy: str
-    # Where the estimates come from.
-    costs: str
-    partitions: tuple[PartitionInfo, ...]
-    operators: tuple[Placement, ...]
-
-    def extras(self) -> dict[str, Any]:
-        return {"npu": astuple(self)}
-
-    @classmethod
-    def stored(cls, report: Report) -> NpuReport | None:
-        if (content := (report.extras or {}).get("npu")) is None:
-            return None
-        try:
-            backend, device, policy, costs, partitions, operators = content[:6]
-            infos = tuple(
-                PartitionInfo(int(macs), int(blob), int(scratch), int(edge), bool(has), float(time))
-                for macs, blob, scratch, edge, has, time, *_ in partitions
-            )
-            indices: dict[Any, int | None] = {None: None} | {at: at for at in range(len(infos))}
-            placements = tuple(
-                Placement(str(name), str(kind), int(macs), indices[partition], str(reason))
-                for name, kind, macs, partition, reason, *_ in operators
-            )
-        except (LookupError, TypeError, ValueError, OverflowError):
-            raise ModelFileError(
-                "The file is damaged: its placement is unreadable. Convert it again."
-            ) from None
-        return cls(str(backend), str(device), str(policy), str(costs), infos, placements)
+def stored_npu_report(report: Report) -> NpuReport | None:
+    if (content := (report.extras or {}).get("npu")) is None:
+        return None
+    try:
+        backend, device, policy, costs, partitions, operators = content[:6]
+        infos = tuple(
+            PartitionInfo(int(macs), int(blob), int(scratch), int(edge), bool(has), float(time))
+            for macs, blob, scratch, edge, has, time, *_ in partitions
+        )
+        indices: dict[Any, int | None] = {None: None} | {at: at for at in range(len(infos))}
+        placements = tuple(
+            Placement(str(name), str(kind), int(macs), indices[partition], str(reason))
+            for name, kind, macs, partition, reason, *_ in operators
+        )
+    except (LookupError, TypeError, ValueError, OverflowError):
+        raise ModelFileError(
+            "The file is damaged: its placement is unreadable. Convert it again."
+        ) from None
+    return NpuReport(str(backend), str(device), str(policy), str(costs), infos, placements)
 
 
 def as_run(tables: Tables, failures: Sequence[str | None]) -> tuple[Placement, ...]:
     """`failures` holds why the NPU did not run each partition, or None where it did."""
-    stored = NpuReport.stored(tables.report)
+    stored = stored_npu_report(tables.report)
     if stored is None:
         reason = "the model was converted without --npu"
         return tuple(

@@ -13,8 +13,7 @@ ROOT = Path(__file__).resolve().parents[1]
 
 # Not through picoinfer.runtime, which loads the library that is built from these headers.
 sys.path.append(str(ROOT / "runtime"))
-from schema import container  # noqa: E402
-from schema import text as tokenizer  # noqa: E402
+from schema import container, text as tokenizer  # noqa: E402
 from schema.operations import all_operations, families  # noqa: E402
 from schema.record import Member, Operation, Record, snake_case  # noqa: E402
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from .. import arguments, terminal
-from ..board_arguments import BOARD_NAMES, add_board, board_from
+from ..board_arguments import BOARD_NAMES, add_board, board_ram_from
 
 if TYPE_CHECKING:
     from ...platforms.emulation import Emulation
@@ -50,9 +50,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(options: argparse.Namespace) -> None:
     from ...platforms.emulation import emulate
-    from ...platforms.emulation.linux import LINUX_BOARDS
     from ...quant.inputs import read_inputs
-    from ...runtime.errors import InputError
     from ...runtime.files import write_atomically
     from ..output_files import NPZ, check_output, npz_bytes
     from ..results import Ranking, print_results, results_json, results_of
@@ -60,17 +58,14 @@ def execute(options: argparse.Namespace) -> None:
     if options.output:
         sources = [options.model, options.labels, *arguments.input_paths(options.inputs)]
         check_output(options.output, NPZ, sources)
-    is_linux = options.board in LINUX_BOARDS
-    if is_linux and options.board_ram:
-        raise InputError(f"--board-ram is for microcontrollers, not for {options.board}.")
-    board = None if is_linux else board_from(options)
     entry = arguments.entry_of(options)
     ranking = Ranking.of(entry.outputs, options.labels, options.top)
     samples = read_inputs(options.inputs, entry.inputs, arguments.preprocessing_from(options))
     emulation = emulate(
         options.model,
         [sample.array for sample in samples],
-        board=board or options.board,
+        board=options.board,
+        board_ram=board_ram_from(options),
         entries=[entry.name],
         cpu=options.cpu,
         compiler=options.compiler,

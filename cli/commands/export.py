@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import argparse
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..board_arguments import BOARD_NAMES, add_board, board_from
+from ..board_arguments import BOARD_NAMES, add_board, board_ram_from
 from ..terminal import format_bytes, print_facts, print_heading, print_json, print_line
 
 if TYPE_CHECKING:
-    from ...platforms.export.exported_model import ExportedModel
+    from ...platforms.export import ModelSummary
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -46,14 +47,15 @@ def execute(options: argparse.Namespace) -> None:
         *options.models,
         output=options.output,
         names=options.name,
-        board=board_from(options),
+        board=options.board,
+        board_ram=board_ram_from(options),
         self_test=options.self_test,
     )
     if options.json:
         print_json(
             {
                 "folder": str(made.folder),
-                "models": [_model_json(model) for model in made.models],
+                "models": [asdict(model) for model in made.models],
                 "files": [path.as_posix() for path in made.files],
                 "notes": made.notes,
             }
@@ -67,19 +69,10 @@ def execute(options: argparse.Namespace) -> None:
     print_line(f"Wrote {len(made.files)} files. {made.folder / 'README.md'} shows how to use them.")
 
 
-def _model_json(model: ExportedModel) -> dict[str, object]:
-    return {
-        "name": model.name,
-        "ram_bytes": model.ram_bytes,
-        "data_bytes": len(model.rom_data),
-        "kernels": [row.function for row in model.table.rows],
-    }
-
-
-def _print_model(model: ExportedModel) -> None:
+def _print_model(model: ModelSummary) -> None:
     print_heading(f"{model.name}.h")
-    facts = [("RAM", format_bytes(model.ram_bytes)), ("data", format_bytes(len(model.rom_data)))]
-    if model.streams_weights:
-        image = f"{format_bytes(len(model.file.data))} in {model.name}_flash.bin"
+    facts = [("RAM", format_bytes(model.ram_bytes)), ("data", format_bytes(model.data_bytes))]
+    if model.flash_image_bytes:
+        image = f"{format_bytes(model.flash_image_bytes)} in {model.name}_flash.bin"
         facts.append(("flash image", image))
-    print_facts([*facts, ("kernels", ", ".join(row.function for row in model.table.rows))])
+    print_facts([*facts, ("kernels", ", ".join(model.kernels))])

@@ -7,9 +7,7 @@ from pathlib import Path
 from ...graph import Graph
 from ..limits import require_sane_sizes
 from .formats import Format, detect_format
-from .options import ImportOptions
-
-__all__ = ["ImportOptions", "import_model"]
+from .options import ImportOptions as ImportOptions
 
 
 def import_model(path: Path | str, options: ImportOptions | None = None) -> Graph:

@@ -11,7 +11,7 @@ from ...graph import Graph, Node, Tensor
 from ...platforms.targets import Target
 from ...quant.samples import Progress, silent, tracked
 from ...runtime import ConversionError
-from ...runtime.placement import NpuReport
+from ...runtime.description import NpuReport
 from ...runtime.schema.container import Format
 from ...runtime.schema.operations.npu import NAME_BYTES, NpuStart, session_bytes
 from ..budget import SMALLEST, Budget, plan_memory

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from ...graph import Graph, Node
 from ...graph.ops.reshape import Reshape
-from ...runtime.placement import NpuReport, PartitionInfo, Placement
+from ...runtime.description import NpuReport, PartitionInfo, Placement
 from ...runtime.schema.operations.npu import MAX_TENSORS
 from ..lowering.npu import Offloaded
 from ..lowering.program import short_name

@@ -31,8 +31,6 @@ from .split_groups import split_groups
 from .split_projections import split_projections
 from .unroll_batches import unroll_batches
 
-__all__ = ["optimize"]
-
 
 def optimize(graph: Graph, *, io_layout: str | None = None) -> Graph:
     """With `io_layout="nhwc"`, NCHW images at the graph's edges become NHWC."""

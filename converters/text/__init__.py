@@ -7,8 +7,9 @@ from pathlib import Path
 from ...runtime.errors import ConversionError
 from .chat_format import chat_format
 from .packing import pack_tokenizer
+from .patterns import Unsupported
 from .settings import read_json, read_settings
-from .splitting import Unsupported, splitting_of
+from .splitting import splitting_of
 from .vocabulary import vocabulary_of
 
 

@@ -9,8 +9,6 @@ from typing import Any
 from ...runtime.schema.text import TextPrefix
 from .patterns import Patterns, Unsupported
 
-__all__ = ["SPACE_MARK", "Splitting", "Unsupported", "parts_of", "splitting_of"]
-
 # SentencePiece's stand-in for a space. We store the space itself.
 SPACE_MARK = "\u2581"
 

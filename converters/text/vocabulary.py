@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...runtime.schema.text import AddedOption, AddedToken, TextFormat
-from .splitting import SPACE_MARK, Unsupported
+from .patterns import Unsupported
+from .splitting import SPACE_MARK
 
 _VISIBLE = [*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)]
 _HIDDEN = [byte for byte in range(256) if byte not in _VISIBLE]

@@ -1,6 +1,9 @@
 """Compare a converted model with its source, as `picoinfer verify` does."""
 
-from .comparison import verify
-from .findings import Accuracy, LayerFinding, OutputFinding, Verification
-
-__all__ = ["Accuracy", "LayerFinding", "OutputFinding", "Verification", "verify"]
+from .comparison import verify as verify
+from .findings import (
+    Accuracy as Accuracy,
+    LayerFinding as LayerFinding,
+    OutputFinding as OutputFinding,
+    Verification as Verification,
+)

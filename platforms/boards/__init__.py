@@ -176,9 +176,8 @@ _BOARDS = (
 BOARDS = {board.name: board for board in _BOARDS}
 
 
-def find_board(name: str | Board) -> Board:
-    if isinstance(name, Board):
-        return name
-    if name not in BOARDS:
+def find_board(name: str | Board, ram: int | None = None) -> Board:
+    board = name if isinstance(name, Board) else BOARDS.get(name)
+    if board is None:
         raise FirmwareError(f"There is no board {name!r}. Choose from {', '.join(BOARDS)}.")
-    return BOARDS[name]
+    return board if ram is None else board.with_ram(ram)

@@ -19,17 +19,19 @@ from ..processors import CompilerName
 from ..toolchain import Toolchain
 from .bare_metal import Bench, Job
 from .firmware import ELF
+from .link_map import Symbol
 from .linux import LINUX_BOARDS, emulate_linux
 from .qemu import require_qemu
 from .results import Emulation, Layer
 
-__all__ = ["Emulation", "Layer", "emulate"]
+__all__ = ["Emulation", "FirmwareError", "Layer", "Symbol", "emulate"]
 
 
 def emulate(
     source: ModelSource,
     *runs: Sequence[Array],
     board: str | Board,
+    board_ram: int | None = None,
     entries: Sequence[str] | None = None,
     cpu: str | None = None,
     compiler: CompilerName | None = None,
@@ -39,6 +41,7 @@ def emulate(
 ) -> Emulation:
     """Each of `runs` is the inputs of one inference; state carries over from one to the next.
 
+    `board` is a board's name, and `board_ram` links for only so many of its bytes.
     `keep` is a folder for the firmware and its sources. `custom_sources` are C files and headers
     that define `run_custom_operator`. `flags` go to the compiler. `cpu` is QEMU's name for the CPU
     of a Linux board. `entries` names each run's entry point; a microcontroller runs only the first.
@@ -48,10 +51,12 @@ def emulate(
             f"There are {len(runs)} runs, but {len(entries)} entry points for them."
         )
     if isinstance(board, str) and board in LINUX_BOARDS:
+        if board_ram is not None:
+            raise FirmwareError(f"--board-ram is for microcontrollers, not for {board}.")
         return emulate_linux(
             source, runs, board, cpu, compiler, keep, custom_sources, flags, entries
         )
-    board = find_board(board)
+    board = find_board(board, board_ram)
     if cpu is not None:
         raise FirmwareError(f"{board.name} has one CPU. --cpu is for {', '.join(LINUX_BOARDS)}.")
     model = ExportedModel(source, processor=board.processor)

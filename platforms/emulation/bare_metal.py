@@ -18,7 +18,7 @@ from ..export.exported_model import ExportedModel
 from ..export.rendering import render
 from ..toolchain import Toolchain
 from .firmware import LINK_MAP, build_firmware
-from .link_map import Piece, read_link_map
+from .link_map import Symbol, read_link_map
 from .qemu import run_firmware
 from .results import Emulation, Layer, fallback_notes, no_fallback
 from .transcript import Transcript, read_transcripts
@@ -69,8 +69,8 @@ class Bench:
         transcripts = self._run(folder, name, jobs, profile=False)
         for transcript, profile in zip(transcripts, profiles, strict=False):
             transcript.firings = profile.firings
-        pieces = read_link_map(folder / LINK_MAP)
-        return [self._result(*pair, pieces) for pair in zip(jobs, transcripts, strict=True)]
+        symbols = read_link_map(folder / LINK_MAP)
+        return [self._result(*pair, symbols) for pair in zip(jobs, transcripts, strict=True)]
 
     def _run(self, folder: Path, name: str, jobs: Sequence[Job], profile: bool) -> list[Transcript]:
         write_contents(folder, self._harness(name, jobs, profile))
@@ -121,7 +121,7 @@ class Bench:
         contents = copies(Path(__file__).parent.glob("measure.[ch]"))
         return contents | {Path("measure_plan.c"): plan, Path("measure_data.bin"): bytes(data)}
 
-    def _result(self, job: Job, transcript: Transcript, pieces: Sequence[Piece]) -> Emulation:
+    def _result(self, job: Job, transcript: Transcript, symbols: Sequence[Symbol]) -> Emulation:
         model, machine = job.model, self.board.machine
         outputs = iter(transcript.outputs)
         runs = tuple(
@@ -134,7 +134,7 @@ class Bench:
         counts = transcript.layer_instructions(machine)
         layers = zip(model.tables.report.layers, transcript.kernels, counts, strict=True)
         failures = [transcript.npu_failures.get(partition.index) for partition in model.partitions]
-        code = sorted((piece for piece in pieces if piece.is_runtime), key=lambda p: -p.size)
+        code = sorted((symbol for symbol in symbols if symbol.is_runtime), key=lambda p: -p.size)
         return Emulation(
             runs=runs,
             instructions=transcript.instructions(machine),

@@ -13,7 +13,7 @@ _INPUT_SECTION = re.compile(
 
 
 @dataclass(frozen=True)
-class Piece:
+class Symbol:
     """A function or a constant in the firmware."""
 
     name: str
@@ -28,10 +28,10 @@ class Piece:
         return ours or "libgcc.a" in self.file
 
 
-def read_link_map(path: Path) -> list[Piece]:
+def read_link_map(path: Path) -> list[Symbol]:
     kept = path.read_text(errors="replace").partition("Linker script and memory map")[2]
     return [
-        Piece(name or Path(file).name, file, int(address, 16), int(size, 16))
+        Symbol(name or Path(file).name, file, int(address, 16), int(size, 16))
         for name, address, size, file in _INPUT_SECTION.findall(kept)
         if int(size, 16)
     ]

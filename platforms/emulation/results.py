@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ...runtime.placement import Placement
+from ...runtime.description import Placement
 from ...runtime.tensors import Array
-from .link_map import Piece
+from .link_map import Symbol
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Emulation:
     # The deepest that opening, initializing and running go.
     stack_bytes: int
     # The runtime's and kernels' functions and constants, largest first.
-    code: tuple[Piece, ...]
+    code: tuple[Symbol, ...]
     compiler: str
     flash_read_bytes: int = 0
     weighted_instructions: int = 0
@@ -51,7 +51,7 @@ class Emulation:
 
     @property
     def code_bytes(self) -> int:
-        return sum(piece.size for piece in self.code)
+        return sum(symbol.size for symbol in self.code)
 
 
 def fallback_notes(npu: str, failures: Sequence[str | None], board: str) -> list[str]:

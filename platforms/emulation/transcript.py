@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from ...runtime.library import explain
 from ..boards import Machine
-from .link_map import Piece
+from .link_map import Symbol
 
 _COUNTER_PERIOD = 1 << 32
 
@@ -45,7 +45,7 @@ class Transcript:
             layers[index] += count - excess / len(counts)
         return [max(round(count), 0) for count in layers]
 
-    def add(self, key: str, value: str, pieces: Sequence[Piece]) -> None:
+    def add(self, key: str, value: str, symbols: Sequence[Symbol]) -> None:
         match key:
             case "kernel":
                 self.kernels.append(value)
@@ -67,7 +67,7 @@ class Transcript:
             case "overrun":
                 self._fail("a kernel wrote outside the arena")
             case "fault":
-                self._fail(f"the processor faulted at {_locate(_word(value), pieces)}")
+                self._fail(f"the processor faulted at {_locate(_word(value), symbols)}")
             case "status":
                 self.finished = True
                 if status := _word(value, signed=True):
@@ -77,14 +77,14 @@ class Transcript:
         self.failure = self.failure or cause
 
 
-def read_transcripts(console: Sequence[str], pieces: Sequence[Piece]) -> list[Transcript]:
+def read_transcripts(console: Sequence[str], symbols: Sequence[Symbol]) -> list[Transcript]:
     transcripts: list[Transcript] = []
     for line in console:
         key, _, value = line.partition(" ")
         if key == "model":
             transcripts.append(Transcript())
         elif transcripts:
-            transcripts[-1].add(key, value, pieces)
+            transcripts[-1].add(key, value, symbols)
     return transcripts
 
 
@@ -92,8 +92,8 @@ def _word(digits: str, signed: bool = False) -> int:
     return int.from_bytes(bytes.fromhex(digits), "little", signed=signed)
 
 
-def _locate(address: int, pieces: Sequence[Piece]) -> str:
-    for piece in pieces:
-        if 0 <= address - piece.address < piece.size:
-            return f"{piece.name}+{address - piece.address:#x}"
+def _locate(address: int, symbols: Sequence[Symbol]) -> str:
+    for symbol in symbols:
+        if 0 <= address - symbol.address < symbol.size:
+            return f"{symbol.name}+{address - symbol.address:#x}"
     return f"{address:#x}"

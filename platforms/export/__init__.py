@@ -19,7 +19,7 @@ from .folder import check_folder, publish
 from .rendering import render
 from .self_test import self_test_of
 
-__all__ = ["Export", "export"]
+__all__ = ["Export", "FirmwareError", "ModelSummary", "export"]
 
 _PROJECT_FILES = (
     "CMakeLists.txt",
@@ -31,14 +31,25 @@ _PROJECT_FILES = (
 
 
 @dataclass(frozen=True)
+class ModelSummary:
+    # The prefix of its C names.
+    name: str
+    # The arena and fast RAM.
+    ram_bytes: int
+    # What the firmware holds of the file.
+    data_bytes: int
+    # Of the image for storage, with streamed weights; otherwise 0.
+    flash_image_bytes: int
+    kernels: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Export:
     folder: Path
-    models: tuple[ExportedModel, ...]
+    models: tuple[ModelSummary, ...]
+    # Within the folder.
     files: tuple[Path, ...]
-
-    @property
-    def notes(self) -> list[str]:
-        return [note for model in self.models for note in model.notes]
+    notes: tuple[str, ...]
 
 
 def export(
@@ -46,20 +57,37 @@ def export(
     output: str | os.PathLike[str],
     names: Sequence[str] = (),
     board: str | Board | None = None,
+    board_ram: int | None = None,
     self_test: bool = False,
     custom_ops: Mapping[str, Any] | None = None,
 ) -> Export:
-    """`names` prefix each model's C names. The self-test runs `custom_ops` on the host."""
+    """`names` prefix each model's C names. The self-test runs `custom_ops` on the host.
+
+    `board` is a board's name, and `board_ram` links for only so many of its bytes.
+    """
+    if board is None and board_ram is not None:
+        raise FirmwareError("--board-ram limits a board's RAM. Name the board with --board.")
     folder = Path(output)
     check_folder(folder)
-    chosen = None if board is None else find_board(board)
+    chosen = None if board is None else find_board(board, board_ram)
     models = _open_models(sources, names, chosen)
     contents = runtime_contents({model.name: model.table for model in models}, models)
     for model in models:
         contents |= _model_contents(model, self_test, custom_ops)
     contents |= _project_contents(contents, models, chosen, self_test)
     publish(folder, contents)
-    return Export(folder, tuple(models), tuple(sorted(contents)))
+    notes = tuple(note for model in models for note in model.notes)
+    return Export(folder, tuple(map(_summary, models)), tuple(sorted(contents)), notes)
+
+
+def _summary(model: ExportedModel) -> ModelSummary:
+    return ModelSummary(
+        name=model.name,
+        ram_bytes=model.ram_bytes,
+        data_bytes=len(model.rom_data),
+        flash_image_bytes=len(model.file.data) if model.streams_weights else 0,
+        kernels=tuple(row.function for row in model.table.rows),
+    )
 
 
 def _open_models(

@@ -7,9 +7,7 @@ import pkgutil
 from functools import cache
 
 from ...runtime import ConversionError
-from .target import FilterShape, Recipe, Target
-
-__all__ = ["FilterShape", "Recipe", "Target", "all_targets", "find_target"]
+from .target import FilterShape as FilterShape, Recipe as Recipe, Target as Target
 
 
 @cache

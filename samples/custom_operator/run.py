@@ -14,9 +14,9 @@ from pathlib import Path
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from picoinfer.converters import convert
+from picoinfer.converters import CustomInput, convert
 from picoinfer.converters.tflite_file import Operator, Subgraph, write_tflite
-from picoinfer.graph import Quantization, Shape, Tensor
+from picoinfer.graph import Quantization, Tensor
 from picoinfer.runtime import CustomCall, Model
 
 HERE = Path(__file__).resolve().parent
@@ -33,7 +33,7 @@ def source_model() -> bytes:
     return write_tflite(Subgraph(operators, [signal], [level]))
 
 
-def median_shapes(inputs: Sequence[Tensor]) -> list[Shape]:
+def median_shapes(inputs: Sequence[CustomInput]) -> list[tuple[int, ...]]:
     *outer, length = inputs[0].shape
     return [(*outer, length - WINDOW + 1)]
 

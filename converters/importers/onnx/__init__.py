@@ -10,8 +10,6 @@ from pathlib import Path
 from ....graph import Graph
 from ..options import ImportOptions
 
-__all__ = ["import_onnx", "supported_operators"]
-
 
 def import_onnx(path: str | Path, options: ImportOptions | None = None) -> Graph:
     from .model import translate_model

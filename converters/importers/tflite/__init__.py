@@ -15,10 +15,8 @@ from . import (  # noqa: F401  (importing a family registers its rules)
     transposed,
     windows,
 )
-from .model import import_tflite, translate_file
+from .model import import_tflite as import_tflite, translate_file as translate_file
 from .rules import RULES
-
-__all__ = ["import_tflite", "supported_operators", "translate_file"]
 
 
 def supported_operators() -> dict[str, str]:

@@ -14,8 +14,6 @@ from .configuration import CONFIGURATIONS, Configuration
 from .translation import NoEquivalentError, translate
 from .vela import RawOutput, VelaError, compile_raw
 
-__all__ = ["open_backend"]
-
 _VELA_RELEASE = "5.2."
 _HOSTS = ("cortex-m55", "cortex-m4")
 # Assumed, not measured: the driver resets and programs the NPU, and takes an interrupt.

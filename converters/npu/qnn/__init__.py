@@ -1,5 +1,3 @@
 """Qualcomm's Hexagon NPU: partitions become uint8 QDQ ONNX, and then precompiled contexts."""
 
-from .backend import open_backend
-
-__all__ = ["open_backend"]
+from .backend import open_backend as open_backend

@@ -14,19 +14,9 @@ from ...export.exported_model import ModelSource
 from ...export.folder import check_kept, keep_files
 from ...processors import CompilerName
 from ..results import Emulation
-from .boards import LINUX_BOARDS, LinuxBoard
-from .build import PROGRAM, Program, build_program
-from .session import Job, run_jobs
-
-__all__ = [
-    "LINUX_BOARDS",
-    "Job",
-    "LinuxBoard",
-    "Program",
-    "build_program",
-    "emulate_linux",
-    "run_jobs",
-]
+from .boards import LINUX_BOARDS as LINUX_BOARDS, LinuxBoard as LinuxBoard
+from .build import PROGRAM, Program as Program, build_program as build_program
+from .session import Job as Job, run_jobs as run_jobs
 
 
 def emulate_linux(

@@ -16,7 +16,7 @@ from ...errors import FirmwareError
 from ...export.sources import CSRC
 from ...processors import CompilerName
 from ...toolchain import Toolchain, find_tool
-from ..link_map import Piece
+from ..link_map import Symbol
 from .boards import LinuxBoard
 
 PROGRAM = "runner.elf"
@@ -35,7 +35,7 @@ class Program:
     # The QEMU plugin that counts instructions.
     counter: Path
     compiler: CompilerName
-    code: tuple[Piece, ...]
+    code: tuple[Symbol, ...]
 
 
 def build_program(
@@ -60,7 +60,7 @@ def build_program(
     runner = toolchain.compile(folder, sources, (*_FLAGS, *custom, *flags))
     _link(folder, board, toolchain, [*runner, *library])
     counter = _build_counter(folder, qemu)
-    code = _code_pieces(folder, board, library)
+    code = _code_symbols(folder, board, library)
     return Program(board, folder / PROGRAM, counter, toolchain.compiler, code)
 
 
@@ -124,13 +124,13 @@ def _build_counter(folder: Path, qemu: str) -> Path:
     return folder / "counter.so"
 
 
-def _code_pieces(folder: Path, board: LinuxBoard, objects: Sequence[Path]) -> tuple[Piece, ...]:
+def _code_symbols(folder: Path, board: LinuxBoard, objects: Sequence[Path]) -> tuple[Symbol, ...]:
     family = board.processor.family
     lister = find_tool([family.gcc.removesuffix("gcc") + "nm"], family.debian_packages)
     listing = _run([lister, "--print-file-name", "--print-size", *map(str, objects)], folder)
     rows = re.findall(r"^(\S+):([0-9a-f]+) ([0-9a-f]+) [TtRrDd] (\S+)$", listing, re.MULTILINE)
-    pieces = (Piece(name, file, int(at, 16), int(size, 16)) for file, at, size, name in rows)
-    return tuple(sorted(pieces, key=lambda piece: -piece.size))
+    symbols = (Symbol(name, file, int(at, 16), int(size, 16)) for file, at, size, name in rows)
+    return tuple(sorted(symbols, key=lambda symbol: -symbol.size))
 
 
 def _run(command: Sequence[str], folder: Path) -> str:

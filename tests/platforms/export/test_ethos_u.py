@@ -28,6 +28,7 @@ from picoinfer.platforms.emulation.qemu import run_firmware
 from picoinfer.platforms.errors import FirmwareError
 from picoinfer.platforms.export import export
 from picoinfer.platforms.export.contents import runtime_definitions
+from picoinfer.platforms.export.exported_model import ExportedModel
 from picoinfer.platforms.toolchain import Toolchain
 from picoinfer.runtime import Model, NpuError, NpuFallbackWarning
 from picoinfer.runtime.library import core, explain
@@ -105,7 +106,7 @@ class Firmware:
 
     def __init__(self, case, folder, fault="NONE", blocking=False, self_test=False):
         board = require_board(BOARD)
-        made = export(case.data, output=folder, board=board, self_test=self_test)
+        export(case.data, output=folder, board=board, self_test=self_test)
         main = (folder / "main.c").read_text().replace("MOST_BYTES = 32", "MOST_BYTES = 4096")
         reading = 'board_read(board_open("input.bin"), pinf_input(instance, 0),'
         (folder / "main.c").write_text(main.replace("memset(pinf_input(instance, 0), 0,", reading))
@@ -115,7 +116,10 @@ class Firmware:
         (folder / "replay.bin").write_bytes(records)
         settings = f"#define FAULT {fault}\n" + "#define BLOCKING\n" * blocking
         (folder / DOUBLE.name).write_text(settings + DOUBLE.read_text())
-        flags = ["-Werror", *(f"-D{name}" for name in runtime_definitions(made.models))]
+        flags = [
+            "-Werror",
+            *(f"-D{name}" for name in runtime_definitions([ExportedModel(case.data)])),
+        ]
         elf = build_firmware(folder, board, Toolchain(board.processor), flags)
         self.lines = run_firmware(board, elf)
         self.link_map = (folder / LINK_MAP).read_text()

@@ -19,6 +19,7 @@ from picoinfer.platforms.errors import FirmwareError
 from picoinfer.platforms.export import export
 from picoinfer.platforms.toolchain import Toolchain
 from picoinfer.runtime import Model
+from picoinfer.runtime.tables import Tables
 
 STRICT = ("-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Werror")
 HOST_MAIN = """
@@ -114,8 +115,8 @@ def test_a_model_with_no_operators_builds(tmp_path):
 
 
 def test_the_self_test_names_the_first_layer_that_differs(tmp_path):
-    made = export(demo(), output=tmp_path / "out", self_test=True)
-    tables = made.models[0].tables
+    export(demo(), output=tmp_path / "out", self_test=True)
+    tables = Tables(memoryview(demo()))
     index, operator = [item for item in enumerate(tables.operators) if item[1].panel_bytes][2]
     # The first bias of the third layer with weights, as if flash had failed there.
     bias = (tables.header.metadata_bytes + operator.weights_offset) // 8
@@ -132,7 +133,7 @@ def test_only_the_kernels_that_the_model_uses_are_copied(tmp_path):
     text = "".join((tmp_path / path).read_text() for path in made.files if path.suffix == ".c")
     assert "pinf_conv_i8_portable" in text
     assert not re.search("pinf_(read_input_portable|softmax|max_pool|mean_|add_)", text)
-    assert [row.operation for row in made.models[0].table.rows] == ["conv_i8"]
+    assert {name[:13] for name in made.models[0].kernels} == {"pinf_conv_i8_"}
 
 
 def test_a_kernel_that_was_left_out_is_named(tmp_path):
@@ -214,7 +215,7 @@ def test_streamed_weights_stay_out_of_the_firmware(tmp_path):
     data = demo("rv32", ram="24K", stream_weights=True)
     made = export(data, output=tmp_path, board=require_board("sifive-u"), self_test=True)
     assert (tmp_path / "model_flash.bin").read_bytes() == data
-    assert len(made.models[0].rom_data) < len(data) / 5
+    assert made.models[0].data_bytes < len(data) / 5
     assert f"passed\nmodel: output 0 is {zero_output(data)}" in cmake_run(tmp_path, tmp_path / "b")
 
     image_path = tmp_path / "board" / "flash.img"

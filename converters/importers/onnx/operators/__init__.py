@@ -1,6 +1,6 @@
 """A translation for each ONNX operator, a family to a module."""
 
-from . import (
+from . import (  # noqa: F401  (importing a family registers its translations)
     constants,
     control,
     convolution,
@@ -18,24 +18,4 @@ from . import (
     sequences,
     signal,
 )
-from .table import OPERATORS
-
-__all__ = [
-    "OPERATORS",
-    "constants",
-    "control",
-    "convolution",
-    "detection",
-    "elementwise",
-    "indexing",
-    "matrix",
-    "movement",
-    "normalization",
-    "pooling",
-    "quantized",
-    "recurrent",
-    "reduction",
-    "resampling",
-    "sequences",
-    "signal",
-]
+from .table import OPERATORS as OPERATORS

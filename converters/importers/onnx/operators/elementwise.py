@@ -10,8 +10,7 @@ from onnx import TensorProto
 
 from .....graph import GraphError, Tensor
 from .....graph.ops.binary import BinaryFunction as B
-from .....graph.ops.unary import Unary
-from .....graph.ops.unary import UnaryFunction as U
+from .....graph.ops.unary import Unary, UnaryFunction as U
 from ..emitter import Emitter
 from ..reading import FLOAT, computing_dtype, type_name
 from ..source_node import SourceNode

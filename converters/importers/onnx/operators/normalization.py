@@ -10,8 +10,7 @@ from .....graph import GraphError, Shape, Tensor
 from .....graph.ops.binary import BinaryFunction as B
 from .....graph.ops.convolution import Conv
 from .....graph.ops.normalization import Norm, NormKind, Softmax
-from .....graph.ops.reduction import ArgReduce
-from .....graph.ops.reduction import ReduceFunction as R
+from .....graph.ops.reduction import ArgReduce, ReduceFunction as R
 from .....graph.ops.unary import UnaryFunction as U
 from ..emitter import Emitter
 from ..reading import FLOAT

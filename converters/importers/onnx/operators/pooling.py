@@ -13,8 +13,7 @@ from .....graph.ops.binary import BinaryFunction as B
 from .....graph.ops.indexing import Gather, GatherElements, ScatterElements
 from .....graph.ops.movement import Pad
 from .....graph.ops.pooling import AveragePool, GlobalMean, MaxPool, Pool
-from .....graph.ops.reduction import ArgReduce
-from .....graph.ops.reduction import ReduceFunction as R
+from .....graph.ops.reduction import ArgReduce, ReduceFunction as R
 from .....graph.ops.unary import UnaryFunction as U
 from .....graph.ops.window import Slide, Window
 from ..emitter import Emitter

@@ -9,8 +9,7 @@ import numpy as np
 from .....graph import Tensor
 from .....graph.ops.binary import BinaryFunction as B
 from .....graph.ops.movement import Pad
-from .....graph.ops.reduction import ArgReduce, CumSum, TopK
-from .....graph.ops.reduction import ReduceFunction as R
+from .....graph.ops.reduction import ArgReduce, CumSum, ReduceFunction as R, TopK
 from .....graph.ops.unary import UnaryFunction as U
 from ..emitter import Emitter
 from ..reading import FLOAT

@@ -10,9 +10,7 @@ from .....graph.ops.convolution import Filter
 from .....graph.ops.primitive import INT16, has_integer_kernel
 from ....tflite_file import Operator, Subgraph, write_tflite
 from . import elementwise, movement, reductions, windows  # noqa: F401 (they register rules)
-from .draft import RULES, Draft, NoEquivalentError, integers, require
-
-__all__ = ["NoEquivalentError", "Translation", "operators_of", "translate"]
+from .draft import RULES, Draft, NoEquivalentError as NoEquivalentError, integers, require
 
 _MOST_AXES = 5
 

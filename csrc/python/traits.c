@@ -1,6 +1,7 @@
 /* Running an operator's check with no instance. */
+#include "traits.h"
+
 #include "../core/model.h"
-#include "../include/picoinfer_traits.h"
 
 /* Checks ask only that these callbacks exist. */
 static int no_rows(void *context, uint32_t input, uint32_t first_row, uint32_t count, void *rows) {
