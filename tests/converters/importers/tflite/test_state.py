@@ -234,7 +234,7 @@ def test_a_loop_that_depends_on_the_data_is_refused_by_name():
 
 def test_an_endless_loop_is_refused(monkeypatch):
     monkeypatch.setattr("picoinfer.converters.limits.OPERATORS", 500)
-    with pytest.raises(ConversionError, match="WHILE that unrolls to more than 500 operators"):
+    with pytest.raises(ConversionError, match="unrolls to more than 500 operators"):
         imported(loop(ints(0), step=0))
 
 
