@@ -51,6 +51,7 @@ generate:
 	$(BIN)/python scripts/generate.py
 	$(MAKE) setup
 	$(BIN)/python scripts/document_operators.py
+	$(BIN)/python scripts/headlines.py
 
 zoo: setup
 	$(BIN)/python scripts/fetch_zoo.py "$(PICOINFER_ZOO)"

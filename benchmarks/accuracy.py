@@ -1,6 +1,6 @@
 """Accuracy of quantized zoo models: calibrated on one part of the data, scored on the other.
 
-    python benchmarks/accuracy.py                      # every case in docs/quantization.md
+    python benchmarks/accuracy.py                      # every case in docs/benchmarks.md
     python benchmarks/accuracy.py resnet20:int4 mcunet_in3:flash=640K resnet8:min_snr=20
     python benchmarks/accuracy.py mcunet_in3:onnxruntime  # that quantizer, run by that runtime
     python benchmarks/accuracy.py --held-out resnet20:int8
