@@ -8,6 +8,7 @@ from encoder_models import DEIT_TINY, Size, Spelling, sentences, text_encoder, v
 from firmware import require_board
 from onnx_models import conversion, floats, model_of, node, session
 
+from picoinfer.converters import verify
 from picoinfer.platforms.emulation import emulate
 from picoinfer.runtime import Model
 
@@ -129,3 +130,11 @@ def test_deit_tiny_runs_in_320k_on_a_cortex_m55_with_the_hosts_bits():
     assert result.ram_bytes <= 320 * 1024
     exact = session(model).run(None, {"image": image})[0]
     assert cosines(expected.astype(float) - logits.zero_point, exact) > 0.995
+
+
+def test_verify_undoes_the_gains_of_every_layer(tmp_path):
+    model, path = text_encoder(loudness=150), tmp_path / "model.onnx"
+    path.write_bytes(model.SerializeToString())
+    layers = verify(quantized(model), against=path, data=sentences(SIZE, 4, 1)).layers
+    assert {"Attention", "Norm", "Gelu", "Add"} <= {layer.kind for layer in layers}
+    assert min(layer.own_snr_db for layer in layers) > 20
