@@ -22,6 +22,7 @@ from pathlib import Path
 
 import numpy as np
 from accuracy_tasks import TASKS, ZOO, Part, Task
+from memory import peak_mebibytes
 
 from picoinfer.converters import convert
 from picoinfer.graph import Array
@@ -55,9 +56,7 @@ def convert_case(path: Path, recipe: str, calibration: Path) -> Converted:
         path, quantize="mixed" if limits else recipe, calibration=calibration, **limits
     )
     seconds = time.process_time() - start
-    status = Path("/proc/self/status").read_text()
-    peak_kib = int(status.partition("VmHWM:")[2].split()[0])
-    return Converted(result.data, result.notes, seconds, peak_kib * 1024)
+    return Converted(result.data, result.notes, seconds, round(peak_mebibytes() * 2**20))
 
 
 def picoinfer_runner(task: Task, recipe: str, part: Part) -> tuple[Callable[[Array], Array], str]:

@@ -17,6 +17,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from memory import Footprint, footprint
 from timing import beside_plain_loops, best_times, processor
 from zoo import MODELS, present
 
@@ -37,25 +38,13 @@ FLOAT = [
     MODELS / "onnx/efficientnet_lite0_f32.onnx",
 ]
 
-# Prints the seconds and the KiB that opening a model and running it once add to a new process.
-FIRST_RUN = """
-import sys, time, numpy
-{imports}
-def kibibytes(key):
-    return int(next(line for line in open("/proc/self/status") if line.startswith(key)).split()[1])
-frame = numpy.ones((1, 224, 224, 3), numpy.uint8)
-before, start = kibibytes("VmRSS"), time.perf_counter()
-{run}
-print(time.perf_counter() - start, kibibytes("VmHWM") - before)
+FRAME = "frame = numpy.ones((1, 224, 224, 3), numpy.uint8)"
+PEER_FIRST_RUN = f"""
+peer = Interpreter({str(MOBILENET)!r}, num_threads=1)
+peer.allocate_tensors()
+peer.set_tensor(peer.get_input_details()[0]["index"], frame)
+peer.invoke()
 """
-OUR_FIRST_RUN = FIRST_RUN.format(
-    imports="from picoinfer.runtime import Model", run="Model(sys.argv[1]).run(frame)"
-)
-PEER_FIRST_RUN = FIRST_RUN.format(
-    imports="from ai_edge_litert.interpreter import Interpreter",
-    run="peer = Interpreter(sys.argv[1], num_threads=1); peer.allocate_tensors()\n"
-    "peer.set_tensor(peer.get_input_details()[0]['index'], frame); peer.invoke()",
-)
 
 
 def sample(model: Model) -> np.ndarray:
@@ -124,17 +113,21 @@ def start(_: float) -> None:
         command = [sys.executable, "-m", "picoinfer.cli", "convert", MOBILENET, "-o", converted]
         subprocess.run(command, check=True, capture_output=True)
         print(f"Converting MobileNetV2: {time.perf_counter() - began:.2f} s")
-        runs = {"picoinfer": (OUR_FIRST_RUN, converted), "LiteRT": (PEER_FIRST_RUN, MOBILENET)}
-        results: dict[str, list[list[float]]] = {name: [] for name in runs}
+        runs = {
+            "picoinfer": (
+                "from picoinfer.runtime import Model",
+                f"Model({str(converted)!r}).run(frame)",
+            ),
+            "LiteRT": ("from ai_edge_litert.interpreter import Interpreter", PEER_FIRST_RUN),
+        }
+        results: dict[str, list[Footprint]] = {name: [] for name in runs}
         for _turn in range(7):
-            for name, (script, path) in runs.items():
-                done = subprocess.run(
-                    [sys.executable, "-c", script, path], check=True, capture_output=True
-                )
-                results[name].append(list(map(float, done.stdout.split())))
+            for name, (imports, statement) in runs.items():
+                results[name].append(footprint(f"{imports}; {FRAME}", statement))
     for name, measured in results.items():
-        taken, grown = np.median(measured, axis=0)
-        print(f"Opening it and running once, {name}: {taken * 1e3:.1f} ms, {grown / 1024:.1f} MiB")
+        taken = statistics.median(each.seconds for each in measured)
+        grown = statistics.median(each.added_mebibytes for each in measured)
+        print(f"Opening it and running once, {name}: {taken * 1e3:.1f} ms, {grown:.1f} MiB")
 
 
 PARTS = {

@@ -12,13 +12,12 @@ import argparse
 import mmap
 import os
 import statistics
-import subprocess
-import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+from memory import footprint
 from timing import processor
 
 from picoinfer.runtime import Model, TextModel
@@ -28,16 +27,9 @@ DECODED_TOKENS = 32
 READ_SIZES = (1 << 20, 2 << 20, 4 << 20, 8 << 20)
 _HUGE_PAGE = 2 << 20
 
-# Prints the KiB by which opening a model and filling its context raise the peak memory.
-GROWTH = """
-import sys
-from picoinfer.runtime import TextModel
-def kibibytes(key):
-    return int(next(line for line in open("/proc/self/status") if line.startswith(key)).split()[1])
-before = kibibytes("VmRSS")
-model = TextModel(sys.argv[1], 2, direct_io=sys.argv[2] == "True")
+FILL_CONTEXT = """
+model = TextModel({path!r}, 2, direct_io={direct_io})
 list(model.generate(list(range(model.context - 16)), 16, ignore_stop=True))
-print(kibibytes("VmHWM") - before)
 """
 
 
@@ -58,8 +50,8 @@ def print_agreement(resident: Path, streamed: Path) -> None:
 
 def print_memory(streamed: Path) -> None:
     for direct_io in (False, True):
-        command = [sys.executable, "-c", GROWTH, streamed, str(direct_io)]
-        grown = int(subprocess.run(command, check=True, capture_output=True).stdout) / 1024
+        statement = FILL_CONTEXT.format(path=str(streamed), direct_io=direct_io)
+        grown = footprint("from picoinfer.runtime import TextModel", statement).added_mebibytes
         print(f"With a full context and {direct_io=}, peak memory grows by {grown:.1f} MiB.")
 
 

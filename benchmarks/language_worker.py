@@ -17,6 +17,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+from memory import peak_mebibytes, resident_mebibytes
 
 PROMPT_TOKENS = 128
 DECODED_TOKENS = 64
@@ -26,7 +27,7 @@ class Picoinfer:
     def __init__(self, options: argparse.Namespace) -> None:
         from picoinfer.runtime import Model
 
-        self.before = kibibytes("VmRSS")
+        self.before = resident_mebibytes()
         self._model = Model(options.path, options.threads)
         self._chunk = self._model.entries["prefill"].max_length
         self.clear = self._model.reset
@@ -43,7 +44,7 @@ class Llama:
     def __init__(self, options: argparse.Namespace) -> None:
         import llama_cpp
 
-        self.before = kibibytes("VmRSS")
+        self.before = resident_mebibytes()
         self._llama = llama_cpp
         self._discard = llama_cpp.llama_log_callback(lambda *_: None)
         llama_cpp.llama_log_set(self._discard, None)
@@ -70,11 +71,6 @@ class Llama:
         self._llama.llama_get_logits(self._context)
 
 
-def kibibytes(key: str) -> int:
-    lines = Path("/proc/self/status").read_text().splitlines()
-    return int(next(line for line in lines if line.startswith(key)).split()[1])
-
-
 def take_turn(runtime: Picoinfer | Llama, clock: Callable[[], float]) -> dict[str, float]:
     tokens = np.random.default_rng(0).integers(3, 256, PROMPT_TOKENS + DECODED_TOKENS, np.int32)
     prompt, steps = tokens[None, :PROMPT_TOKENS], tokens[PROMPT_TOKENS:, None]
@@ -89,8 +85,8 @@ def take_turn(runtime: Picoinfer | Llama, clock: Callable[[], float]) -> dict[st
     turn = {"prefill": rate(prompt), "decode": rate(steps)}
     runtime.clear()
     turn["decode_from_empty"] = rate(steps)
-    peak = kibibytes("VmHWM")
-    return turn | {"peak_mebibytes": peak / 1024, "added_mebibytes": (peak - runtime.before) / 1024}
+    peak = peak_mebibytes()
+    return turn | {"peak_mebibytes": peak, "added_mebibytes": peak - runtime.before}
 
 
 def main() -> None:

@@ -5,8 +5,6 @@ Run it on a quiet machine: python benchmarks/streaming.py
 
 from __future__ import annotations
 
-import subprocess
-import sys
 import tempfile
 import time
 from functools import partial
@@ -15,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 from host import MOBILENET, sample
+from memory import footprint
 from timing import best_times, processor
 
 from picoinfer.converters import convert
@@ -25,17 +24,6 @@ from picoinfer.runtime.library import ffi
 from picoinfer.runtime.tables import Tables
 
 LATENCY = 20e-6
-
-# Prints the KiB by which a statement raises a new process's peak memory.
-GROWTH = """
-import sys, numpy
-{imports}
-def kibibytes(key):
-    return int(next(line for line in open("/proc/self/status") if line.startswith(key)).split()[1])
-before = kibibytes("VmRSS")
-{statement}
-print(kibibytes("VmHWM") - before, kibibytes("VmHWM"))
-"""
 
 
 class Throttle:
@@ -131,27 +119,21 @@ def print_overlap(source: Path, ram: str, folder: Path) -> None:
         )
 
 
-def growth(imports: str, statement: str) -> list[float]:
-    script = GROWTH.format(imports=imports, statement=statement)
-    done = subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)
-    return [int(word) / 1024 for word in done.stdout.split()]
-
-
 def print_memory(folder: Path) -> None:
     source, result = dense_model(folder / "large.tflite", 4096, 13, 1), folder / "large.pinf"
     size = source.stat().st_size / 2**20
     command = ["convert", str(source), "-o", str(result), "--ram", "16M", "--stream-weights"]
-    _, peak = growth(
+    peak = footprint(
         "import contextlib, io; from picoinfer.cli import main",
         f"with contextlib.redirect_stdout(io.StringIO()): main({command!r})",
-    )
+    ).peak_mebibytes
     print(f"Converting {size:.0f} MiB: a peak of {peak:.0f} MiB, {peak / size:.2f} times its size.")
     for direct_io in (False, True):
-        grown, _ = growth(
+        grown = footprint(
             "from picoinfer.runtime import Model",
             f"model = Model({str(result)!r}, direct_io={direct_io})\n"
             "for _ in range(3): model.run(numpy.ones((1, 4096), numpy.int8))",
-        )
+        ).added_mebibytes
         print(f"Running it with --ram 16M, {direct_io=}: peak memory grows by {grown:.1f} MiB.")
 
 
