@@ -1,12 +1,6 @@
 /* Entry points, the position and attachments. A file without entry points has one, "main". */
 #include "model.h"
 
-static bool same_name(const char *a, const char *b) {
-    for (; *a && *a == *b; a++, b++) {
-    }
-    return *a == *b;
-}
-
 static const char *name_at(const pinf_model *model, uint32_t offset) {
     return pinf_record(model, &pinf_header_of(model)->names, offset);
 }
@@ -48,7 +42,7 @@ int pinf_entry_describe(const pinf_model *model, uint32_t index, pinf_entry_info
 int pinf_find_entry(const pinf_model *model, const char *name) {
     pinf_entry_info info;
     for (uint32_t i = 0; name && pinf_entry_describe(model, i, &info) == PINF_OK; i++) {
-        if (same_name(info.name, name)) {
+        if (pinf_same_name(info.name, name)) {
             return (int)i;
         }
     }
@@ -138,7 +132,7 @@ const void *pinf_attachment(const pinf_model *model, const char *name, size_t *b
     const pinf_attached *found = NULL;
     for (uint32_t i = 0; header && pinf_has_entries(header) && i < header->attachments.count; i++) {
         const pinf_attached *item = pinf_record(model, &header->attachments, i);
-        found = !found && same_name(name_at(model, item->name), name) ? item : found;
+        found = !found && pinf_same_name(name_at(model, item->name), name) ? item : found;
     }
     if (bytes) {
         *bytes = found ? found->bytes : 0;

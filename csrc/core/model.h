@@ -46,6 +46,13 @@ static inline uint32_t pinf_panel_count(const pinf_operator *op, uint32_t channe
     return (channels - 1) / op->panel_channels + 1;
 }
 
+static inline bool pinf_same_name(const char *a, const char *b) {
+    while (*a && *a == *b) {
+        a++, b++;
+    }
+    return *a == *b;
+}
+
 /* Define PINF_NO_STREAMING to leave streamed weights out of a firmware. */
 static inline bool pinf_streams(const pinf_header *header) {
 #ifdef PINF_NO_STREAMING

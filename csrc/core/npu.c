@@ -41,17 +41,10 @@ static int verdict(const pinf_config *config, const pinf_npu_job *job, int statu
     return falls_back ? PINF_OK : status;
 }
 
-static bool same_name(const char *a, const char *b) {
-    while (*a && *a == *b) {
-        a++, b++;
-    }
-    return *a == *b;
-}
-
 static int8_t load(const pinf_config *config, const pinf_npu_job *job, void **handle) {
     const pinf_npu_backend *backend = config->npu_backend;
     if (!backend || !backend->name || !backend->start ||
-        !same_name(backend->name, job->partition.backend)) {
+        !pinf_same_name(backend->name, job->partition.backend)) {
         return outcome(config, job, PINF_ERROR_NPU_NO_BACKEND, "its back end is not configured");
     }
     const char *reason =

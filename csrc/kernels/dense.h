@@ -41,6 +41,13 @@ typedef struct {
     size_t weights_apart, bias_apart; /* from one of them to the next, in bytes and in floats */
 } pinf_dense_tile;
 
+/* Calls a function with the width of a tile's group-wise weights as a constant. */
+#define PINF_FOR_WIDTH(function, tile)                                                             \
+    ((tile)->bits == 4   ? function(tile, 4)                                                       \
+     : (tile)->bits == 5 ? function(tile, 5)                                                       \
+     : (tile)->bits == 6 ? function(tile, 6)                                                       \
+                         : function(tile, 8))
+
 typedef void pinf_dense_step(const pinf_dense_tile *tile);
 
 PINF_INLINE uint32_t pinf_count_blocks(uint32_t depth) {

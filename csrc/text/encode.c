@@ -120,7 +120,7 @@ static const pinf_added_token *added_at(const pinf_tokenizer_header *tables, con
 static int encode_prompt(pinf_encoder *encoder, const prompt *text) {
     const pinf_tokenizer_header *tables = encoder->tables;
     size_t done = 0;
-    for (size_t at = 0; at<text->count; at = done> at ? done : at + 1) {
+    for (size_t at = 0; at < text->count; at = pinf_next_place(at, done)) {
         const pinf_added_token *added = added_at(tables, text, at);
         if (!added) {
             continue;

@@ -69,7 +69,7 @@ static int split(pinf_encoder *encoder, uint32_t level, const uint32_t *points,
     matcher pattern = {pinf_elements(tables, tables->steps), sets, count,
                        (int64_t)count * STEPS_PER_CHARACTER};
     size_t done = 0;
-    for (size_t at = 0; at<count; at = done> at ? done : at + 1) {
+    for (size_t at = 0; at < count; at = pinf_next_place(at, done)) {
         const size_t end = match(&pattern, pinf_number_at(tables, tables->splits, level), at);
         if (pattern.patience <= 0) {
             return PINF_ERROR_MALFORMED;

@@ -75,6 +75,11 @@ static inline int pinf_emit(pinf_encoder *encoder, uint32_t token) {
     return PINF_OK;
 }
 
+/* Where a search goes on: past a match that ended at `done`, or else at the next place. */
+static inline size_t pinf_next_place(size_t at, size_t done) {
+    return done > at ? done : at + 1;
+}
+
 /* A code point decomposes to at most this many. */
 enum { PINF_MAX_DECOMPOSED = 4 };
 

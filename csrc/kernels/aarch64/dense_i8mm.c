@@ -64,7 +64,7 @@ PINF_INLINE void unpack_pairs(const pinf_dense_tile *tile, int bits) {
 }
 
 PINF_NOINLINE void prepare(const pinf_dense_tile *tile) {
-    FOR_WIDTH(unpack_pairs, tile);
+    PINF_FOR_WIDTH(unpack_pairs, tile);
 }
 
 PINF_NOINLINE void multiply(const pinf_dense_tile *tile) {

@@ -113,12 +113,12 @@ PINF_INLINE void unpack_quads(const pinf_dense_tile *tile, int bits) {
 }
 
 PINF_NOINLINE void prepare(const pinf_dense_tile *tile) {
-    FOR_WIDTH(unpack_quads, tile);
+    PINF_FOR_WIDTH(unpack_quads, tile);
 }
 
 PINF_NOINLINE void multiply(const pinf_dense_tile *tile) {
     if (!tile->prepared || tile->rows == 1) {
-        FOR_WIDTH(multiply_packed, tile);
+        PINF_FOR_WIDTH(multiply_packed, tile);
     } else if (tile->bits == 8) {
         multiply_unpacked(tile, true);
     } else {

@@ -14,12 +14,6 @@ enum {
     UNPACKED_BYTES = FLOAT_SCALES_BYTES + PINF_BLOCK_QUADS * PINF_QUAD_BYTES
 };
 
-#define FOR_WIDTH(function, tile)                                                                  \
-    ((tile)->bits == 4   ? function(tile, 4)                                                       \
-     : (tile)->bits == 5 ? function(tile, 5)                                                       \
-     : (tile)->bits == 6 ? function(tile, 6)                                                       \
-                         : function(tile, 8))
-
 PINF_INLINE bool has_room_to_unpack(const pinf_call *call) {
     const pinf_matrix_layout *layout = call->params;
     return call->op->scratch_bytes / UNPACKED_BYTES >= pinf_count_blocks(layout->depth);

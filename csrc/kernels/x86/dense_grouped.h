@@ -98,18 +98,12 @@ PINF_INLINE void multiply_tile(const pinf_dense_tile *tile, int bits) {
     }
 }
 
-#define FOR_WIDTH(function, tile)                                                                  \
-    ((tile)->bits == 4   ? function(tile, 4)                                                       \
-     : (tile)->bits == 5 ? function(tile, 5)                                                       \
-     : (tile)->bits == 6 ? function(tile, 6)                                                       \
-                         : function(tile, 8))
-
 PINF_NOINLINE void prepare(const pinf_dense_tile *tile) {
-    FOR_WIDTH(unpack_panel, tile);
+    PINF_FOR_WIDTH(unpack_panel, tile);
 }
 
 PINF_NOINLINE void multiply(const pinf_dense_tile *tile) {
-    FOR_WIDTH(multiply_tile, tile);
+    PINF_FOR_WIDTH(multiply_tile, tile);
 }
 
 static int multiply_window(const pinf_call *call, const pinf_window *window) {
