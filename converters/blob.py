@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from ..runtime.library import checksum
 from ..runtime.schema.container import Format
 from ..runtime.schema.record import round_up
-from .lowering.entries import same_bytes
 
 Piece = bytes | memoryview
 
@@ -39,3 +40,10 @@ class Blob:
 
     def joined(self) -> bytes:
         return b"".join(self.pieces)
+
+
+def same_bytes(first: Piece, second: Piece) -> bool:
+    """Views compare byte by byte in Python, which takes seconds on large weights."""
+    return first is second or np.array_equal(
+        np.frombuffer(first, np.uint8), np.frombuffer(second, np.uint8)
+    )

@@ -17,7 +17,7 @@ from ..runtime import ConversionError
 from .annotations import Annotations
 from .budget import Budget
 from .budget_options import budget_of, storage_of
-from .conversion import Conversion, compile_bundle, compile_graph, compile_hybrid
+from .conversion import Conversion, compile_graph, compile_hybrid
 from .importers import import_model
 from .importers.options import ImportOptions
 from .language.options import LanguageOptions, refuse_flags
@@ -146,17 +146,10 @@ def _convert_language_model(
 ) -> Conversion:
     name = Path(os.path.abspath(model)).name
     require_extra(os.fspath(model))
-    from .language.pipeline import Compilers, import_language_model
+    from .language.pipeline import convert_language_model
 
-    compilers = Compilers(
-        size=lambda bundle: compile_bundle(bundle, target, budget, name).size,
-        host=lambda bundle: compile_bundle(bundle, find_target("cpu"), Budget(), name).data,
-    )
     with _explaining_graph_errors(name):
-        bundle = import_language_model(model, name, options, compilers, progress)
-        conversion = compile_bundle(bundle, target, budget, name)
-    options.check_size(name, conversion.size)
-    return conversion
+        return convert_language_model(model, name, options, target, budget, progress)
 
 
 @contextmanager

@@ -1,17 +1,17 @@
-"""The pipeline from a Hugging Face checkpoint to a bundle of entry points."""
+"""The pipeline from a Hugging Face checkpoint to a file with entry points."""
 
 from __future__ import annotations
 
 import math
 import os
 import tempfile
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 from ...graph import Bundle
 from ...graph.ops.dense import WIDTHS, Grouping
 from ...graph.ops.key_value_cache import CacheType
+from ...platforms.targets import Target, find_target
 from ...quant.language.allocation import matrix_bytes
 from ...quant.language.decoder import Decoder
 from ...quant.language.quantizer import Allowance, quantize_decoder
@@ -20,6 +20,8 @@ from ...quant.quantizer import Mode
 from ...quant.samples import Progress
 from ...runtime import ConversionError, Model
 from ...runtime.tokenizer import Tokenizer
+from ..budget import Budget
+from ..conversion import Conversion, compile_bundle
 from ..importers.hf.checkpoint import open_decoder
 from ..importers.hf.config import CONFIG, Config, read_config
 from ..importers.hf.entries import build_entries
@@ -39,18 +41,12 @@ _INT4_BITS = 4.75
 _SLACK = 0.002
 
 
-@dataclass(frozen=True)
-class Compilers:
-    """`size` is that of the file that the user asked for. `host` gives one that runs here."""
-
-    size: Callable[[Bundle], int]
-    host: Callable[[Bundle], bytes]
-
-
 @dataclass(frozen=True, eq=False)
 class _Job:
     name: str
     options: LanguageOptions
+    target: Target
+    budget: Budget
     config: Config
     decoder: Decoder
     attachments: dict[str, bytes]
@@ -65,24 +61,34 @@ class _Job:
             notes += ("The model has no usable chat template, so it continues a prompt as it is.",)
         return Bundle(entries, context, self.attachments, notes)
 
+    def compile(self, bundle: Bundle) -> Conversion:
+        return compile_bundle(bundle, self.target, self.budget, self.name)
 
-def import_language_model(
+
+def convert_language_model(
     model: str | os.PathLike[str],
     name: str,
     options: LanguageOptions,
-    compilers: Compilers,
+    target: Target,
+    budget: Budget,
     progress: Progress,
-) -> Bundle:
+) -> Conversion:
     folder, config = _locate(model, name, options)
-    job = _Job(
-        name, options, config, open_decoder(folder, config), text_attachments(folder), progress
-    )
-    if options.mode is None:
-        return job.bundle(store_floats(job.decoder, progress))
-    if not options.calibrates:
+    decoder = open_decoder(folder, config)
+    attachments = text_attachments(folder)
+    job = _Job(name, options, target, budget, config, decoder, attachments, progress)
+    conversion = job.compile(_store_weights(job))
+    options.check_size(name, conversion.size)
+    return conversion
+
+
+def _store_weights(job: _Job) -> Bundle:
+    if job.options.mode is None:
+        return job.bundle(store_floats(job.decoder, job.progress))
+    if not job.options.calibrates:
         return job.bundle(_round_plainly(job))
     try:
-        return _calibrate(job, compilers)
+        return _calibrate(job)
     except OSError as error:
         raise ConversionError(
             f"Calibration keeps activations in {tempfile.gettempdir()}, and failed: "
@@ -120,17 +126,17 @@ def _round_plainly(job: _Job) -> StoredDecoder:
     return store_rounded(job.decoder, **_PLAIN_INT4, progress=job.progress)
 
 
-def _calibrate(job: _Job, compilers: Compilers) -> Bundle:
+def _calibrate(job: _Job) -> Bundle:
     config, text = job.config, job.options.text
     tokenizer = Tokenizer(job.attachments["tokenizer"]) if job.attachments else None
     windows = read_windows(text, tokenizer, config) if text else []
 
     # A plainly rounded draft shows at once whether the budgets can be met, and then writes text.
     draft = _round_plainly(job)
-    allowance = _allowance(job, draft, compilers.size(job.bundle(draft)))
+    allowance = _allowance(job, draft, job.compile(job.bundle(draft)).size)
     length = sequence_length(config)
     writer = Bundle(build_entries(config, draft, length, 1, CacheType.FLOAT32)[1:2], length)
-    model = Model(compilers.host(writer))
+    model = Model(compile_bundle(writer, find_target("cpu"), Budget(), job.name).data)
     del draft, writer
     tokens = complete_windows(windows, model, tokenizer, config, job.progress)
     del model

@@ -11,6 +11,7 @@ from ...graph import Bundle, Entry, GraphError, State, Tensor
 from ...graph.bundle import holds_tokens, span_tensor
 from ...platforms.targets import Target
 from ...runtime.library import checksum
+from ..blob import same_bytes
 from .call import SAME_ROW, Call, Operand, Weights
 from .program import Port, Program, lower
 
@@ -66,13 +67,6 @@ def _with_shared_weights(call: Call, known: dict[tuple[int, ...], Weights]) -> C
     key = (len(own.data), checksum(own.data), own.panel_channels, own.depth_group, own.bits)
     first = known.setdefault(key, own)
     return replace(call, weights=first) if same_bytes(first.data, own.data) else call
-
-
-def same_bytes(first: bytes | memoryview, second: bytes | memoryview) -> bool:
-    """Views compare byte by byte in Python, which takes seconds on large weights."""
-    return first is second or np.array_equal(
-        np.frombuffer(first, np.uint8), np.frombuffer(second, np.uint8)
-    )
 
 
 def _shortened(entry: Entry, program: Program, span: Tensor) -> Program:

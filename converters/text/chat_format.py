@@ -12,7 +12,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from ...runtime.schema.text import ChatJoint
 from ...runtime.tokenizer import ROLES
-from .settings import Settings
+from .settings import TextSettings
 
 _JOINTS = {
     ("start", "system"): ChatJoint.START_SYSTEM,
@@ -34,14 +34,14 @@ class ChatFormat:
     trimmed_roles: int
 
 
-def chat_format(settings: Settings) -> ChatFormat | None:
+def chat_format(settings: TextSettings) -> ChatFormat | None:
     """`None` without a template, or if what it writes depends on more than adjacent roles."""
     plain = [_TURNS[:1], _TURNS]
     instructed = [("system", *roles) for roles in plain]
     return _observe(settings, plain + instructed) or _observe(settings, plain)
 
 
-def _observe(settings: Settings, chats: Sequence[Sequence[str]]) -> ChatFormat | None:
+def _observe(settings: TextSettings, chats: Sequence[Sequence[str]]) -> ChatFormat | None:
     joints: dict[ChatJoint, str] = {}
     trimmed = 0
     for roles in chats:
@@ -57,7 +57,7 @@ def _observe(settings: Settings, chats: Sequence[Sequence[str]]) -> ChatFormat |
     return ChatFormat(joints, trimmed)
 
 
-def _render(settings: Settings, roles: Sequence[str]) -> str:
+def _render(settings: TextSettings, roles: Sequence[str]) -> str:
     """Gives nothing if the template refuses these roles."""
     jinja = ImmutableSandboxedEnvironment(
         trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols"]

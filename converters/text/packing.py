@@ -10,7 +10,7 @@ import numpy as np
 from ...runtime.schema.record import Record, round_up
 from ...runtime.schema.text import ChatJoint, TextArray, TextFormat, TextOption, TokenizerHeader
 from .chat_format import ChatFormat
-from .settings import Settings
+from .settings import TextSettings
 from .splitting import Splitting
 from .unicode_tables import Composition, Triple, character_ranges, composition
 from .vocabulary import Vocabulary
@@ -41,7 +41,7 @@ class _Arrays:
 
 
 def pack_tokenizer(
-    vocabulary: Vocabulary, splitting: Splitting, settings: Settings, chat: ChatFormat | None
+    vocabulary: Vocabulary, splitting: Splitting, settings: TextSettings, chat: ChatFormat | None
 ) -> bytes:
     arrays = _Arrays()
     texts = vocabulary.texts

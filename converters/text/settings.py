@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-import json
 from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
-from ...runtime.errors import ConversionError
+from ..importers.hf.settings import Settings
 from .splitting import parts_of
 from .vocabulary import Vocabulary
 
 
 @dataclass(frozen=True)
-class Settings:
+class TextSettings:
     opening: list[int]
     stops: list[int]
     chat_template: str | None
@@ -24,16 +23,10 @@ class Settings:
 
 def read_json(path: Path) -> dict[str, Any]:
     """A missing file is an empty object."""
-    try:
-        content = json.loads(path.read_bytes()) if path.exists() else {}
-    except (ValueError, RecursionError):
-        content = None
-    if not isinstance(content, dict):
-        raise ConversionError(f"{path} is not a JSON object. Download the model again.")
-    return content
+    return dict(Settings.read(path).values) if path.exists() else {}
 
 
-def read_settings(folder: Path, source: dict[str, Any], vocabulary: Vocabulary) -> Settings:
+def read_settings(folder: Path, source: dict[str, Any], vocabulary: Vocabulary) -> TextSettings:
     config = read_json(folder / "special_tokens_map.json")
     config |= read_json(folder / "tokenizer_config.json")
     named = {
@@ -49,7 +42,7 @@ def read_settings(folder: Path, source: dict[str, Any], vocabulary: Vocabulary) 
     opening = _opening(source)
     if not all(token in known for token in opening):
         raise ValueError("a prompt opens with a token that is not in the vocabulary")
-    return Settings(
+    return TextSettings(
         opening, sorted(stop for stop in stops if stop in known), _template(folder, config), named
     )
 

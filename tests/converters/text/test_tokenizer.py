@@ -115,7 +115,7 @@ def test_a_pattern_that_would_take_for_ever_is_stopped(tmp_path):
         (tokenizer_json("gpt2") | {"normalizer": {"type": "Lowercase"}}, "normalizer Lowercase"),
         (tokenizer_json("gpt2") | {"model": {"type": "Unigram"}}, "a Unigram model"),
         (tokenizer_json("gpt2") | {"model": {"type": "BPE"}}, "malformed"),
-        ([], "not a JSON object"),
+        ([], "not hold a JSON object"),
     ],
 )
 def test_what_would_split_differently_is_refused_by_name(tmp_path, source, message):
