@@ -18,12 +18,14 @@ def compiled(graph, target="cpu", **budget):
 
 
 def random_array(tensor, rng):
-    if tensor.dtype.kind == "f":
-        return rng.standard_normal(tensor.shape).astype(tensor.dtype)
-    if tensor.dtype.kind == "b":
+    """Data for anything with a shape and a dtype. Integers take their whole range."""
+    dtype = np.dtype(tensor.dtype)
+    if dtype.kind == "f":
+        return rng.standard_normal(tensor.shape).astype(dtype)
+    if dtype.kind == "b":
         return rng.random(tensor.shape) < 0.5
-    limits = np.iinfo(tensor.dtype)
-    return rng.integers(limits.min, limits.max, tensor.shape, tensor.dtype, endpoint=True)
+    limits = np.iinfo(dtype)
+    return rng.integers(limits.min, limits.max, tensor.shape, dtype, endpoint=True)
 
 
 def assert_same(actual, expected):

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from graphs import random_array
 
 ARENA_BYTES = 32 << 20
 
@@ -67,11 +68,7 @@ class LiteRT:
 
 
 def random_input(tensor, generator):
-    """Data for anything with a shape and a dtype: the whole range of an integer, or -1 to 1."""
-    dtype = np.dtype(tensor.dtype)
-    if dtype.kind == "f":
-        return generator.uniform(-1, 1, tensor.shape).astype(dtype)
-    if dtype.kind == "b":
-        return generator.random(tensor.shape) < 0.5
-    limits = np.iinfo(dtype)
-    return generator.integers(limits.min, limits.max, tensor.shape, dtype, endpoint=True)
+    """As `random_array`, but floats stay within the -1 to 1 that trained models expect."""
+    if np.dtype(tensor.dtype).kind == "f":
+        return generator.uniform(-1, 1, tensor.shape).astype(tensor.dtype)
+    return random_array(tensor, generator)
