@@ -42,7 +42,7 @@ class _Writer:
         self._parameters = Blob(Format.ALIGNMENT)
         self._constants = Blob(Format.ALIGNMENT)
         self._weights = Blob(target.alignment)
-        self._reads = ReadTable(plan.reads, summed=bool(plan.entries and target.cache_bytes))
+        self._reads = ReadTable(plan.reads, summed=target.cache_bytes > 0)
 
     def write(self, report: Report) -> list[Piece]:
         metadata = bytearray(Header.packed_size())

@@ -51,20 +51,34 @@ uint32_t pinf_checksum(const void *data, size_t bytes) {
     return hash ^ hash >> 16;
 }
 
+/* Pairs of lanes. Left to themselves, compilers do not keep the sums in vectors. */
+#if defined(__GNUC__) && (defined(__SSE2__) || defined(__ARM_NEON))
+typedef uint64_t pairs __attribute__((vector_size(16)));
+#else
+typedef uint64_t pairs;
+#endif
+
 /* A fast disk outruns XXH32, so large reads hash only their Fletcher sums, which take two vector
- * additions. They notice any change in one or two words of a lane, and words that trade places. */
+ * additions. They notice any change in one or two words of a lane, and words that trade places.
+ *
+ * No word is widened: two lanes are summed as one 64-bit word, and the upper one alone as well.
+ * Sums are linear, so the lower lane's are the difference. */
 uint32_t pinf_summed_checksum(const uint8_t *data, uint32_t bytes) {
-    enum { LANES = PINF_FORMAT_SUM_LANES };
-    uint64_t sums[LANES] = {0}, sums_of_sums[LANES] = {0}, both[2 * LANES];
-    for (; bytes >= 4 * LANES; bytes -= 4 * LANES, data += 4 * LANES) {
-        for (uint32_t lane = 0; lane < LANES; lane++) {
-            sums[lane] += load(data + 4 * lane);
-            sums_of_sums[lane] += sums[lane];
+    enum { LANES = PINF_FORMAT_SUM_LANES, COUNT = 4 * LANES / sizeof(pairs) };
+    pairs whole[2 * COUNT] = {0}, upper[2 * COUNT] = {0}; /* sums, then sums of sums */
+    for (; bytes >= 4 * LANES; bytes -= 4 * LANES) {
+        for (uint32_t i = 0; i < COUNT; i++, data += sizeof(pairs)) {
+            pairs words;
+            memcpy(&words, data, sizeof words);
+            whole[COUNT + i] += whole[i] += words;
+            upper[COUNT + i] += upper[i] += words >> 32;
         }
     }
-    for (uint32_t lane = 0; lane < LANES; lane++) {
-        both[lane] = sums[lane];
-        both[LANES + lane] = sums_of_sums[lane];
+    uint64_t lanes[2 * LANES];
+    for (uint32_t i = 0; i < LANES; i++) {
+        memcpy(&lanes[2 * i], (const uint8_t *)whole + 8 * i, 8);
+        memcpy(&lanes[2 * i + 1], (const uint8_t *)upper + 8 * i, 8);
+        lanes[2 * i] -= lanes[2 * i + 1] << 32;
     }
-    return pinf_checksum(both, sizeof both);
+    return pinf_checksum(lanes, sizeof lanes);
 }

@@ -21,7 +21,7 @@ static bool is_corrupt(const pinf_instance *instance, const pinf_read *read) {
     if (!instance->config->check_reads) {
         return false;
     }
-    if (pinf_has_entries(pinf_header_of(instance->model)) && read->summed) {
+    if (read->summed) {
         return pinf_summed_checksum(data, read->bytes) != read->checksum;
     }
     return pinf_checksum(data, read->bytes) != read->checksum;

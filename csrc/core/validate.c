@@ -123,6 +123,7 @@ static bool reads_are_sound(const pinf_model *model) {
         const pinf_read *read = pinf_record(model, &header->reads, i);
         if (!within(read->offset, read->bytes, header->weights_bytes) ||
             read->bytes < header->read_alignment || read->skip % PINF_FORMAT_ALIGNMENT ||
+            (read->summed && read->bytes % (4 * PINF_FORMAT_SUM_LANES)) ||
             !in_region(header, PINF_REGION_ARENA, read->destination, read->bytes, true)) {
             return false;
         }
@@ -204,14 +205,8 @@ static bool lookup_is_sound(const pinf_model *model, const pinf_operator *op) {
            (uint64_t)first->channels * op->read_count >= op->channels;
 }
 
-static bool entry_reads_are_sound(const pinf_model *model) {
+static bool lookups_are_sound(const pinf_model *model) {
     const pinf_header *header = pinf_header_of(model);
-    for (uint32_t i = 0; i < header->reads.count; i++) {
-        const pinf_read *read = pinf_record(model, &header->reads, i);
-        if (read->summed && read->bytes % (4 * PINF_FORMAT_SUM_LANES)) {
-            return false;
-        }
-    }
     for (uint32_t i = 0; i < header->operators.count; i++) {
         const pinf_operator *op = pinf_operator_at(model, i);
         if (op->looks_up && op->read_count && !lookup_is_sound(model, op)) {
@@ -277,7 +272,7 @@ static bool entries_are_sound(const pinf_model *model) {
             first_operator += own->operator_count;
         }
     }
-    return stage == header->stages.count && (!pinf_streams(header) || entry_reads_are_sound(model));
+    return stage == header->stages.count && (!pinf_streams(header) || lookups_are_sound(model));
 }
 
 static bool attachments_are_sound(const pinf_model *model) {

@@ -209,7 +209,7 @@ class Read(Record):
     checksum: int = member("uint32_t", "XXH32 of what is read")
     channels: int = member("uint32_t", "the output channels that it brings to an operator")
     early: int = member("uint8_t", "1 to start as soon as the read before it has arrived")
-    summed: int = member("uint8_t", "with entry points: 1 if `checksum` is of its Fletcher sums")
+    summed: int = member("uint8_t", "1 if `checksum` is of its Fletcher sums")
     skip: int = member("uint16_t", "the bytes that it brings before those channels' panels")
 
 

@@ -9,6 +9,7 @@ from picoinfer.graph.ops.window import Window
 from picoinfer.platforms.storage import PRESETS
 from picoinfer.runtime import Model, ModelFileError, RunError
 from picoinfer.runtime.library import core, explain
+from picoinfer.runtime.tables import Tables
 
 FAULTS = {
     "refused": core.PINF_ERROR_READ,
@@ -93,6 +94,20 @@ def test_a_fault_while_resident_weights_load_fails_the_start(case, fault):
         device.flash.fault = (read, fault)
         assert device.init() == FAULTS[fault]
         assert device.flash.pending is None
+
+
+@pytest.mark.parametrize("storage", ["spi-nor", "file"])
+def test_the_host_checks_reads_by_their_sums(case, storage):
+    graph, frame, expected = case
+    data = streamed(graph, SMALLEST, storage, "cpu")
+    tables = Tables(data)
+    assert all(read.summed for read in tables.reads)
+    assert_same(Model(data).run(frame), expected)
+    for index, read in enumerate(tables.reads):
+        damaged = bytearray(data)
+        damaged[tables.header.metadata_bytes + read.offset + read.bytes - 1 - index % 32] ^= 0x80
+        with pytest.raises((RunError, ModelFileError), match="corrupt"):
+            Model(damaged).run(frame)
 
 
 def test_another_model_s_image_is_refused(case):

@@ -180,7 +180,7 @@ typedef struct {
     uint32_t checksum;    /* XXH32 of what is read */
     uint32_t channels;    /* the output channels that it brings to an operator */
     uint8_t early;        /* 1 to start as soon as the read before it has arrived */
-    uint8_t summed;       /* with entry points: 1 if `checksum` is of its Fletcher sums */
+    uint8_t summed;       /* 1 if `checksum` is of its Fletcher sums */
     uint16_t skip;        /* the bytes that it brings before those channels' panels */
 } pinf_read;
 typedef char pinf_read_size[sizeof(pinf_read) == 32 ? 1 : -1];
