@@ -16,9 +16,3 @@ def add_board(parser: argparse.ArgumentParser, help_text: str, *, required: bool
     parser.add_argument(
         "--board-ram", metavar="SIZE", help="link for only this much RAM in all, such as 192K"
     )
-
-
-def board_ram_from(options: argparse.Namespace) -> int | None:
-    from ..converters.sizes import parse_size
-
-    return None if options.board_ram is None else parse_size(options.board_ram, "--board-ram")

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from ..platforms.sizes import parse_size
 from ..platforms.storage import Storage, find_storage
 from ..platforms.targets import Target
 from ..runtime import ConversionError
 from .budget import SMALLEST, Budget
-from .sizes import parse_size
 
 
 def budget_of(

@@ -72,6 +72,10 @@ def convert(
     a mapping of input names to such arrays, or an iterable of samples; for a language model, the
     path of a text. `progress` is called with a step's name, its count so far and its total.
     """
+    if not isinstance(model, str | os.PathLike):
+        raise ConversionError(
+            f"convert takes a path or a name, not {type(model).__name__}. Save the model first."
+        )
     chip = find_target(default_target(npu) if target is None else target)
     streamed = storage_of(
         stream_weights, chip, storage, read_latency, read_bandwidth, read_alignment

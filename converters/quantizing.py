@@ -14,6 +14,7 @@ import numpy as np
 from ..graph import DType, Graph, GraphError, Tensor
 from ..graph.ops.convolution import Filter
 from ..graph.ops.custom import Custom
+from ..platforms.sizes import parse_size
 from ..quant.inputs import DataError, Preprocessing, Resize
 from ..quant.inputs.dataset import CALIBRATION_WORDS, Source, open_dataset
 from ..quant.mixed import FlashLimit, LimitError
@@ -24,7 +25,6 @@ from ..runtime.tensors import TensorInfo
 from .annotations import Annotations
 from .passes.dequantize import dequantize
 from .passes.retype_edges import retype_edges
-from .sizes import parse_size
 
 Numbers = float | Sequence[float]
 FileBytes = Callable[[Graph, Annotations], int]

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from .. import arguments, terminal
-from ..board_arguments import BOARD_NAMES, add_board, board_ram_from
+from ..board_arguments import BOARD_NAMES, add_board
 
 if TYPE_CHECKING:
     from ...platforms.emulation import Emulation
@@ -65,7 +65,7 @@ def execute(options: argparse.Namespace) -> None:
         options.model,
         [sample.array for sample in samples],
         board=options.board,
-        board_ram=board_ram_from(options),
+        board_ram=options.board_ram,
         entries=[entry.name],
         cpu=options.cpu,
         compiler=options.compiler,

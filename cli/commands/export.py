@@ -7,7 +7,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..board_arguments import BOARD_NAMES, add_board, board_ram_from
+from ..board_arguments import BOARD_NAMES, add_board
 from ..terminal import format_bytes, print_facts, print_heading, print_json, print_line
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ def execute(options: argparse.Namespace) -> None:
         output=options.output,
         names=options.name,
         board=options.board,
-        board_ram=board_ram_from(options),
+        board_ram=options.board_ram,
         self_test=options.self_test,
     )
     if options.json:

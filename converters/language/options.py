@@ -8,10 +8,10 @@ from numbers import Integral
 from pathlib import Path
 
 from ...graph.ops.key_value_cache import CacheType
+from ...platforms.sizes import parse_size
 from ...quant.quantizer import Mode
 from ...runtime import ConversionError
 from ..quantizing import choice
-from ..sizes import parse_size
 
 _DEFAULT_CONTEXT = 2048
 _DEFAULT_CHUNK = 64

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ..errors import FirmwareError
 from ..processors import CORTEX_M0, CORTEX_M4, CORTEX_M55, RV32, Processor
+from ..sizes import parse_size
 
 KIB = 1024
 MIB = 1024 * KIB
@@ -176,8 +177,8 @@ _BOARDS = (
 BOARDS = {board.name: board for board in _BOARDS}
 
 
-def find_board(name: str | Board, ram: int | None = None) -> Board:
+def find_board(name: str | Board, ram: int | str | None = None) -> Board:
     board = name if isinstance(name, Board) else BOARDS.get(name)
     if board is None:
         raise FirmwareError(f"There is no board {name!r}. Choose from {', '.join(BOARDS)}.")
-    return board if ram is None else board.with_ram(ram)
+    return board if ram is None else board.with_ram(parse_size(ram, "--board-ram"))

@@ -31,7 +31,7 @@ def emulate(
     source: ModelSource,
     *runs: Sequence[Array],
     board: str | Board,
-    board_ram: int | None = None,
+    board_ram: int | str | None = None,
     entries: Sequence[str] | None = None,
     cpu: str | None = None,
     compiler: CompilerName | None = None,
@@ -41,7 +41,7 @@ def emulate(
 ) -> Emulation:
     """Each of `runs` is the inputs of one inference; state carries over from one to the next.
 
-    `board` is a board's name, and `board_ram` links for only so many of its bytes.
+    `board` is a board's name, and `board_ram` links for only so much RAM, such as "192K".
     `keep` is a folder for the firmware and its sources. `custom_sources` are C files and headers
     that define `run_custom_operator`. `flags` go to the compiler. `cpu` is QEMU's name for the CPU
     of a Linux board. `entries` names each run's entry point; a microcontroller runs only the first.

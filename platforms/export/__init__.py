@@ -57,20 +57,20 @@ def export(
     output: str | os.PathLike[str],
     names: Sequence[str] = (),
     board: str | Board | None = None,
-    board_ram: int | None = None,
+    board_ram: int | str | None = None,
     self_test: bool = False,
     custom_ops: Mapping[str, Any] | None = None,
 ) -> Export:
     """`names` prefix each model's C names. The self-test runs `custom_ops` on the host.
 
-    `board` is a board's name, and `board_ram` links for only so many of its bytes.
+    `board` is a board's name, and `board_ram` links for only so much RAM, such as "192K".
     """
     if board is None and board_ram is not None:
         raise FirmwareError("--board-ram limits a board's RAM. Name the board with --board.")
     folder = Path(output)
     check_folder(folder)
     chosen = None if board is None else find_board(board, board_ram)
-    models = _open_models(sources, names, chosen)
+    models = _open_models(sources, [names] if isinstance(names, str) else names, chosen)
     contents = runtime_contents({model.name: model.table for model in models}, models)
     for model in models:
         contents |= _model_contents(model, self_test, custom_ops)

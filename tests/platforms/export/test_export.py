@@ -136,6 +136,13 @@ def test_only_the_kernels_that_the_model_uses_are_copied(tmp_path):
     assert {name[:13] for name in made.models[0].kernels} == {"pinf_conv_i8_"}
 
 
+def test_a_size_and_one_name_may_be_given_as_on_the_command_line(tmp_path):
+    made = export(dense(), output=tmp_path, names="dense", board="microbit", board_ram="8K")
+    assert made.models[0].name == "dense"
+    with pytest.raises(FirmwareError, match="cannot be linked for 1,048,576"):
+        export(dense(), output=tmp_path, board="microbit", board_ram="1M")
+
+
 def test_a_kernel_that_was_left_out_is_named(tmp_path):
     export(dense(), dense(dtype=np.float32), names=["small", "other"], output=tmp_path / "out")
     main = """

@@ -1,6 +1,6 @@
 import pytest
 
-from picoinfer.converters.sizes import parse_size
+from picoinfer.platforms.sizes import parse_size
 from picoinfer.runtime import ConversionError
 
 
