@@ -11,7 +11,7 @@ packages="
     gcc-arm-linux-gnueabihf libc6-dev-armhf-cross
     gcc-riscv64-linux-gnu libc6-dev-riscv64-cross
     gcc-mingw-w64-x86-64-win32 pkgconf
-    clang-19 lld-19 llvm-19
+    clang-19 lld-19 llvm-19 libclang-rt-19-dev
 "
 
 if ! command -v apt-get >/dev/null; then
