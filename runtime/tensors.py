@@ -103,5 +103,8 @@ def _type_message(array: Array, wanted: TensorInfo) -> str:
     message = f"The input {wanted.name!r} is {wanted.dtype}, but was given {array.dtype}."
     if wanted.scale:
         rule = f"round(value / {wanted.scale:.6g}) + ({wanted.zero_point})"
-        return f"{message} Quantize real values first: {rule}, clipped to {wanted.dtype}."
+        message += f" Quantize real values first: {rule}, clipped to {wanted.dtype}."
+        if wanted.dtype == np.int8 and len(wanted.shape) == 4:
+            message += " For pixels from 0 to 255, that is usually pixel - 128."
+        return message
     return f"{message} Scale it as the model expects, and cast it with astype."

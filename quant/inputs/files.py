@@ -115,24 +115,26 @@ class SampleFiles:
 
 def find_samples(folder: Path) -> SampleFiles:
     """The data files under a folder, in name order. Hidden and other files are skipped."""
-    paths, skipped = [], []
+    paths, skipped, refusals = [], [], []
     for parent, _, names in os.walk(folder):
         for path in (Path(parent, name) for name in names):
             hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
-            if hidden or not _is_sample(path):
+            if hidden or not path.is_file():
                 skipped.append(path)
+            elif refusal := _refusal(path):
+                skipped.append(path)
+                refusals.append(refusal)
             else:
                 paths.append(path)
     if not paths:
-        raise DataError(f"{folder} holds no pictures, WAV files or arrays. Check the path.")
+        mend = f"For one, {min(refusals)}" if refusals else "Check the path."
+        raise DataError(f"{folder} holds no pictures, WAV files or arrays. {mend}")
     return SampleFiles(tuple(sorted(paths)), tuple(sorted(skipped)))
 
 
-def _is_sample(path: Path) -> bool:
-    if not path.is_file():
-        return False
+def _refusal(path: Path) -> str | None:
     try:
         DataFile.read(path).kind()
-    except DataError:
-        return False
-    return True
+    except DataError as error:
+        return str(error)
+    return None

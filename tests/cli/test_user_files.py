@@ -93,11 +93,14 @@ def test_calibration_text_from_any_editor_is_as_the_clean_file():
 
 
 @pytest.mark.parametrize("mend", PLACEHOLDERS)
-def test_a_failed_download_is_no_text_labels_or_model(folder, demo_pinf, mend):
+def test_a_failed_download_is_named_wherever_it_is_given(folder, demo_pinf, mend):
     Path("file").write_bytes(PLACEHOLDERS[mend])
     assert mend in refusal_of(folder, "--calibration", "file")
     assert mend in error_of("run", demo_pinf, DEMO_DATA / "bag.png", "--labels", "file")
     assert mend in error_of("inspect", "file")
+    Path("pictures").mkdir()
+    shutil.copy("file", "pictures/cat.jpg")
+    assert mend in refusal_of(DEMO_MODEL, "--quantize", "int4", "--calibration", "pictures")
 
 
 def test_a_prompt_from_any_editor_is_as_the_typed_one(language_pinf, monkeypatch):
@@ -130,3 +133,12 @@ def test_a_profile_survives_an_editor_and_other_files_are_refused(demo_pinf):
         path.write_bytes(content)
         message = refusal_of(DEMO_MODEL, "--npu", "ethos-u55-128", "--npu-profile", path)
         assert "--save-profile" in message
+
+
+def test_names_stay_text_in_an_npu_placement(arithmetic_pinf):
+    source = arithmetic_pinf.with_suffix(".tflite")
+    printed = output_of("convert", source, "-o", "m.pinf", "--npu", "ethos-u55-128")
+    printed += output_of("inspect", "m.pinf")
+    assert "</script>" in printed and not set(printed) & {"\x1b", "\u202e"}
+    output_of("inspect", "m.pinf", "--html", "m.html")
+    assert "<b>*/" not in Path("m.html").read_text("utf-8")

@@ -88,7 +88,7 @@ def test_arrays_in_other_forms_mean_the_same():
         (np.zeros((1, 3, 24, 20), np.int8), "The data is NCHW and the model NHWC"),
         (np.zeros((1, 20, 24, 3), np.int8), r"has the shape \(1, 24, 20, 3\), but was given"),
         (np.full((1, 24, 20, 3), 255.0), "is int8, but was given float64. Quantize"),
-        (np.zeros((1, 24, 20, 3), np.uint8), "is int8, but was given uint8"),
+        (np.zeros((1, 24, 20, 3), np.uint8), "is int8, but was given uint8.*pixel - 128"),
         (np.full((1, 24, 20, 3), 200), "is int8, but was given int64"),
         ([[1], [1, 2]], "is no array"),
     ],
