@@ -16,6 +16,9 @@ from ..graph.ops.reshape import Reshape
 from ..graph.ops.unary import Clip, Unary
 from .statistics import is_real
 
+# A score that is lowered by this much has no weight.
+_HIDING = -50
+
 
 class IntegerMasks:
     def __init__(self, graph: Graph) -> None:
@@ -42,10 +45,10 @@ class IntegerMasks:
             return builder.write(Convert(), mask, output=result)
         spelling = Reference(Graph(tuple(steps), (flags,), (mask,)))
         choices = [spelling.run(np.full(flags.shape, flag, flags.dtype))[0] for flag in (1, 0)]
-        shape = [flags, *(node.output for node in steps if node.output.size == flags.size)][
-            -1
-        ].shape
-        condition = builder.add(Reshape(shape), flags, name=flags.name)
+        if flags.dtype != BOOL and not _only_hides(*choices):
+            return builder.write(Convert(), mask, output=result)
+        alike = [flags, *(node.output for node in steps if node.output.size == flags.size)]
+        condition = builder.add(Reshape(alike[-1].shape), flags, name=flags.name)
         if flags.dtype != BOOL:
             condition = builder.add(Cast(BOOL), condition, name=f"{flags.name}/bool")
         operands = (condition, *(_stored(name, without_repeats(each)) for each in choices))
@@ -68,11 +71,17 @@ class IntegerMasks:
 
 
 def _holds_flags(tensor: Tensor, steps: list[Node]) -> bool:
-    """Integers count as 0 or 1. No reshape may hide which flag decides an element."""
+    """No reshape may hide which flag decides an element."""
     if tensor.dtype.kind not in "biu" or tensor.quantization:
         return False
     reshapes = [node for node in steps if isinstance(node.op, Reshape)]
     return all(node.output.size == tensor.size for node in reshapes)
+
+
+def _only_hides(for_one: Array, for_zero: Array) -> bool:
+    """Such integers count as 0 or 1. Others, such as distances, make a bias of many values."""
+    differ = for_one != for_zero
+    return bool(differ.any() and not (np.minimum(for_one, for_zero)[differ] > _HIDING).any())
 
 
 def _stored(name: str, values: Array) -> Tensor:

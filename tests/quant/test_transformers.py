@@ -113,6 +113,26 @@ def test_a_float_mask_from_the_caller_is_put_on_the_grid():
     assert cosines(ours.run(**feeds)[0], session(model).run(None, feeds)[0]).mean() > 0.999
 
 
+def test_a_bias_from_whole_numbers_is_not_taken_for_flags():
+    rng = np.random.default_rng(0)
+    nodes = [
+        node("Cast", "distances", "d", to=1),
+        node("Mul", "d slope", "m"),
+        node("MatMul", "q k", "s"),
+        node("Add", "s m", "t"),
+        node("Softmax", "t", "w"),
+        node("MatMul", "w v"),
+    ]
+    shapes = {"q": (2, 6, 8), "k": (2, 8, 6), "v": (2, 6, 8)}
+    data = {name: floats(rng, 21, *shape) / 2 for name, shape in shapes.items()}
+    data["distances"] = rng.integers(0, 6, (21, 6, 6))
+    feeds = {name: x[0] for name, x in data.items()}
+    model = model_of(nodes, feeds, constants={"slope": np.float32(-1)})
+    ours = Model(conversion(model, calibration={name: x[1:] for name, x in data.items()}).data)
+    assert any(each.kernel.startswith("attention_i8") for each in ours.describe().operators)
+    assert cosines(ours.run(**feeds)[0], session(model).run(None, feeds)[0]).mean() > 0.999
+
+
 def test_deit_tiny_runs_in_320k_on_a_cortex_m55_with_the_hosts_bits():
     """With one of its twelve layers, which all need the same RAM. The benchmark runs them all."""
     require_board("mps3-an547")
