@@ -27,6 +27,7 @@ setup: .venv/built
 
 demo: setup
 	$(BIN)/picoinfer demo
+	@echo "To put picoinfer on this shell's path: . .venv/bin/activate"
 
 test: setup .venv/dev
 	PATH="$(CURDIR)/$(BIN):$$PATH" pytest --numprocesses auto --dist loadgroup $(TESTS)
