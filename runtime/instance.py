@@ -205,9 +205,7 @@ class Instance:
         status = core.pinf_init(handle, self.file.handle, self._config)
         if status == core.PINF_ERROR_NO_KERNEL:
             missing = text(core.pinf_missing_kernel(self.file.handle, self._config))
-            raise ModelFileError(
-                f"{self.file.name} needs a kernel for {missing}: upgrade picoinfer."
-            )
+            self.file.refuse_as_newer(f"a kernel for {missing}")
         if status == core.PINF_ERROR_NO_CALLBACK:
             raise ModelFileError(
                 f"{self.file.name} has custom operators: give Model their custom_ops."

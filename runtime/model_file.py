@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import NoReturn
 
 from .entries import EntryInfo
 from .errors import InputError, ModelFileError
@@ -44,8 +45,21 @@ class ModelFile:
             raise ModelFileError(
                 f"{self.name} is a TFLite model: run `picoinfer convert` on it first."
             )
+        if status == core.PINF_ERROR_VERSION:
+            header = Header.unpack(self.data)
+            unknown = header.features & ~sum(Feature)
+            version = f"format version {header.version}, or its header is damaged"
+            self.refuse_as_newer(f"feature bits {unknown:#x}" if unknown else version)
         if status != core.PINF_OK:
             raise ModelFileError(f"{self.name} cannot be used: {explain(status)}.")
+
+    def refuse_as_newer(self, needed: str) -> NoReturn:
+        """The file's own words for what it needs come first."""
+        stated = core.pinf_missing_feature(self._pointer, len(self.data))
+        raise ModelFileError(
+            f"{self.name} needs {text(stated) if stated else needed}: upgrade picoinfer, or "
+            "convert the model again."
+        )
 
     def streamed_row_bytes(self, index: int) -> int:
         info = ffi.new("pinf_tensor_info *")

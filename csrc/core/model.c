@@ -1,22 +1,13 @@
 /* Opening a file, and what can be asked of it without RAM. */
 #include "model.h"
 
-#define KNOWN_FEATURES                                                                             \
-    ((uint32_t)(PINF_FEATURE_STREAM_INPUT | PINF_FEATURE_FAST_RAM | PINF_FEATURE_STREAM_WEIGHTS |  \
-                PINF_FEATURE_NPU | PINF_FEATURE_ENTRIES))
-
-static int check_header(const uint8_t *data, size_t size) {
+/* The part of the header that every version has, and the checksum that covers the rest. */
+static int check_seal(const uint8_t *data, size_t size) {
     const pinf_header *header = (const pinf_header *)(const void *)data;
     if (size < sizeof header->magic || *(const uint32_t *)(const void *)data != PINF_FORMAT_MAGIC) {
         return PINF_ERROR_NOT_A_MODEL;
     }
-    if (size < sizeof *header) {
-        return PINF_ERROR_TRUNCATED;
-    }
-    if (header->version != PINF_FORMAT_VERSION || header->header_bytes != sizeof *header) {
-        return PINF_ERROR_VERSION;
-    }
-    if (header->metadata_bytes > size) {
+    if (size < sizeof *header || header->metadata_bytes > size) {
         return PINF_ERROR_TRUNCATED;
     }
     if (header->metadata_bytes < sizeof *header ||
@@ -24,19 +15,49 @@ static int check_header(const uint8_t *data, size_t size) {
                                           header->metadata_bytes - PINF_FORMAT_CHECKED_FROM)) {
         return PINF_ERROR_CHECKSUM;
     }
-    bool entries_left_out = (header->features & PINF_FEATURE_ENTRIES) && !pinf_has_entries(header);
-    bool npu_left_out = (header->features & PINF_FEATURE_NPU) && !pinf_has_npu(header);
-    if ((header->features & ~KNOWN_FEATURES) || entries_left_out || npu_left_out) {
+    return PINF_OK;
+}
+
+/* What the file needs and this build does not have, or has left out. */
+static uint32_t missing_features(const pinf_header *header) {
+    const uint32_t present = PINF_FEATURE_STREAM_INPUT | PINF_FEATURE_FAST_RAM |
+                             (pinf_streams(header) ? PINF_FEATURE_STREAM_WEIGHTS : 0) |
+                             (pinf_has_npu(header) ? PINF_FEATURE_NPU : 0) |
+                             (pinf_has_entries(header) ? PINF_FEATURE_ENTRIES : 0);
+    return header->features & ~present;
+}
+
+static int check_header(const uint8_t *data, size_t size) {
+    const pinf_header *header = (const pinf_header *)(const void *)data;
+    const int status = check_seal(data, size);
+    if (status != PINF_OK) {
+        return status;
+    }
+    if (header->version != PINF_FORMAT_VERSION || header->header_bytes != sizeof *header ||
+        missing_features(header)) {
         return PINF_ERROR_VERSION;
     }
-    bool weights_in_memory = !(header->features & PINF_FEATURE_STREAM_WEIGHTS);
-    if (!weights_in_memory && !pinf_streams(header)) {
-        return PINF_ERROR_VERSION;
-    }
-    if (weights_in_memory && header->weights_bytes > size - header->metadata_bytes) {
+    if (!pinf_streams(header) && header->weights_bytes > size - header->metadata_bytes) {
         return PINF_ERROR_TRUNCATED;
     }
     return PINF_OK;
+}
+
+const char *pinf_missing_feature(const void *data, size_t size) {
+    const pinf_header *header = data;
+    if (!data || (uintptr_t)data % PINF_ALIGNMENT || check_seal(data, size) != PINF_OK) {
+        return NULL;
+    }
+    for (uint32_t end = header->needs; end && end < header->metadata_bytes; end++) {
+        if (((const char *)data)[end] == '\0') {
+            return (const char *)data + header->needs;
+        }
+    }
+    const uint32_t missing = missing_features(header);
+    return missing & PINF_FEATURE_STREAM_WEIGHTS ? "streamed weights"
+           : missing & PINF_FEATURE_NPU          ? "NPU partitions"
+           : missing & PINF_FEATURE_ENTRIES      ? "entry points"
+                                                 : NULL;
 }
 
 int pinf_model_open(pinf_model *model, const void *data, size_t size) {

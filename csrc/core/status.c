@@ -12,7 +12,7 @@ const char *pinf_strerror(int status) {
     case PINF_ERROR_NOT_A_MODEL:
         return "this is not a .pinf file: make one with `picoinfer convert`";
     case PINF_ERROR_VERSION:
-        return "the file needs a newer runtime, or its header is damaged: upgrade or convert again";
+        return "the file needs what this runtime lacks: pinf_missing_feature names it";
     case PINF_ERROR_TRUNCATED:
         return "the file is cut off: copy or convert it again";
     case PINF_ERROR_CHECKSUM:

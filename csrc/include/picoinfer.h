@@ -204,6 +204,10 @@ typedef struct {
 /* Check a file's tables and their checksum. `data` stays in use, and is never written. */
 PINF_API int pinf_model_open(pinf_model *model, const void *data, size_t size);
 
+/* After PINF_ERROR_VERSION or PINF_ERROR_NO_KERNEL: what the file says that it needs from a later
+ * version, or a feature that this build has left out; or NULL. */
+PINF_API const char *pinf_missing_feature(const void *data, size_t size);
+
 /* Check the weights' checksum, which reads the whole file. */
 PINF_API int pinf_model_verify(const pinf_model *model);
 

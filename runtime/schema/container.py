@@ -78,7 +78,7 @@ class Section(Record):
 
 @dataclass(frozen=True)
 class Header(Record):
-    """The start of a file."""
+    """The start of a file. Every version keeps the members up to `needs` as they are."""
 
     magic: int = member("uint32_t", '"PINF"')
     version: int = member("uint16_t", "the format version")
@@ -86,11 +86,12 @@ class Header(Record):
     checksum: int = member("uint32_t", "XXH32 of the metadata that follows this member")
     features: int = member("uint32_t", "required `Feature` bits")
     metadata_bytes: int = member("uint32_t", "everything before the weights")
+    needs: int = member("uint32_t", "0, or where a string names what format 1 lacks for this file")
     weights_checksum: int = member(
         "uint32_t", "the XXH32 of each block of weights, h = 31 h + XXH32"
     )
-    weights_bytes: int = member("uint64_t", "the rest of the file")
     ram_bytes: int = member("uint32_t", "the whole arena, for one thread")
+    weights_bytes: int = member("uint64_t", "the rest of the file")
     fast_bytes: int = member("uint32_t", "the fast RAM region")
     scratch_bytes: int = member("uint32_t", "what each further thread adds to the arena")
     state_offset: int = member("uint32_t", "where the state lies in the arena")

@@ -66,7 +66,7 @@ typedef struct {
 } pinf_section;
 typedef char pinf_section_size[sizeof(pinf_section) == 12 ? 1 : -1];
 
-/* The start of a file. */
+/* The start of a file. Every version keeps the members up to `needs` as they are. */
 typedef struct {
     uint32_t magic;            /* "PINF" */
     uint16_t version;          /* the format version */
@@ -74,9 +74,10 @@ typedef struct {
     uint32_t checksum;         /* XXH32 of the metadata that follows this member */
     uint32_t features;         /* required `Feature` bits */
     uint32_t metadata_bytes;   /* everything before the weights */
+    uint32_t needs;            /* 0, or where a string names what format 1 lacks for this file */
     uint32_t weights_checksum; /* the XXH32 of each block of weights, h = 31 h + XXH32 */
-    uint64_t weights_bytes;    /* the rest of the file */
     uint32_t ram_bytes;        /* the whole arena, for one thread */
+    uint64_t weights_bytes;    /* the rest of the file */
     uint32_t fast_bytes;       /* the fast RAM region */
     uint32_t scratch_bytes;    /* what each further thread adds to the arena */
     uint32_t state_offset;     /* where the state lies in the arena */
@@ -99,7 +100,7 @@ typedef struct {
     pinf_section entries;      /* `Entry` records, with the feature `ENTRIES` */
     pinf_section attachments;  /* `Attached` records, with the feature `ENTRIES` */
 } pinf_header;
-typedef char pinf_header_size[sizeof(pinf_header) == 224 ? 1 : -1];
+typedef char pinf_header_size[sizeof(pinf_header) == 232 ? 1 : -1];
 
 /* A tensor as rows of bytes. Row y starts at offset + (y mod ring_rows) * row_bytes. */
 typedef struct {

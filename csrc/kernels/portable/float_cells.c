@@ -110,10 +110,10 @@ static void finish_candidate(const pinf_float_cell *cell, float *sums, size_t co
 
 static void step_rnn(const void *params, const cell_step *step) {
     const size_t units = step->units;
-    memcpy(step->sums, step->shares, units * sizeof(float));
+    memmove(step->sums, step->shares, units * sizeof(float));
     add_products(step->sums, units, step->hidden, units, step->weights, units);
     finish_candidate(params, step->sums, units);
-    memcpy(step->hidden, step->sums, units * sizeof(float));
+    memmove(step->hidden, step->sums, units * sizeof(float));
 }
 
 static void step_gru(const void *params, const cell_step *step) {
@@ -121,9 +121,9 @@ static void step_gru(const void *params, const cell_step *step) {
     const size_t units = step->units;
     float *update = step->sums, *reset = update + units, *recalled = reset + units;
     float *candidate = recalled + units, *hidden = step->hidden;
-    memcpy(update, step->shares, 2 * units * sizeof(float));
-    memcpy(recalled, step->vectors, units * sizeof(float));
-    memcpy(candidate, step->shares + 2 * units, units * sizeof(float));
+    memmove(update, step->shares, 2 * units * sizeof(float));
+    memmove(recalled, step->vectors, units * sizeof(float));
+    memmove(candidate, step->shares + 2 * units, units * sizeof(float));
     add_products(update, (gru->reset_after ? 3 : 2) * units, hidden, units, step->weights,
                  3 * units);
     finish_gates(&gru->cell, update, 2 * units);
@@ -147,7 +147,7 @@ static void step_lstm(const void *params, const cell_step *step) {
     const size_t units = step->units;
     float *admit = step->sums, *keep = admit + units, *candidate = keep + units;
     float *emit = candidate + units, *shown = emit + units, *cell = step->cell;
-    memcpy(admit, step->shares, 4 * units * sizeof(float));
+    memmove(admit, step->shares, 4 * units * sizeof(float));
     add_products(admit, 4 * units, step->hidden, units, step->weights, 4 * units);
     add_pairs(admit, step->vectors, cell, units);
     add_pairs(keep, step->vectors + units, cell, units);
@@ -159,7 +159,7 @@ static void step_lstm(const void *params, const cell_step *step) {
     clip_all(cell, units, lstm->cell_low, lstm->cell_high);
     add_pairs(emit, step->vectors + 2 * units, cell, units);
     finish_gates(&lstm->cell, emit, units);
-    memcpy(shown, cell, units * sizeof(float));
+    memmove(shown, cell, units * sizeof(float));
     activate(&lstm->output, shown, units);
     for (size_t i = 0; i < units; i++) {
         step->hidden[i] = emit[i] * shown[i];

@@ -163,6 +163,11 @@ NATIVE(jbyteArray, missingKernel)(JNIEnv *env, jclass owner, jlong handle) {
     return bytes_of(env, pinf_missing_kernel(&self->model, &self->config));
 }
 
+NATIVE(jbyteArray, missingFeature)(JNIEnv *env, jclass owner, jlong handle) {
+    const session *self = session_of(handle);
+    return bytes_of(env, pinf_missing_feature(self->file, self->file_bytes));
+}
+
 NATIVE(jbyteArray, explain)(JNIEnv *env, jclass owner, jint status) {
     return bytes_of(env, session_explain(status));
 }

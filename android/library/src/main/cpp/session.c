@@ -22,6 +22,8 @@ static int open_model(session *self, const session_options *options) {
         }
         data = memcpy(self->aligned_copy, data, options->bytes);
     }
+    self->file = data;
+    self->file_bytes = options->bytes;
     int status = pinf_model_open(&self->model, data, options->bytes);
     /* Streamed weights are checked as they are read. */
     if (status != PINF_OK || !options->verify || pinf_read_alignment(&self->model)) {

@@ -40,6 +40,8 @@ typedef struct {
     pinf_pool *pool;
     pinf_reader *reader;
     void *aligned_copy;
+    const void *file; /* even if the model did not open */
+    size_t file_bytes;
     session_frame *frames;
     char npu_failure[1024]; /* the NPU's last complaint */
 } session;

@@ -182,9 +182,8 @@ public final class Model implements AutoCloseable {
 
     PicoinferException failure(String event, int status) {
         String cause = Native.text(Native.explain(status));
-        if (status == Native.NO_KERNEL) {
-            String missing = Native.text(Native.missingKernel(handle));
-            cause = "it needs a kernel for " + missing + ": upgrade picoinfer";
+        if (status == Native.VERSION || status == Native.NO_KERNEL) {
+            cause = "it needs " + missing(status) + ": upgrade picoinfer";
         } else if (Native.NPU_RUN <= status && status <= Native.NPU_OFF) {
             cause = npuFailure(status);
         }
@@ -203,6 +202,16 @@ public final class Model implements AutoCloseable {
             Logger.getLogger("picoinfer")
                     .warning(name + " falls back to the CPU: " + fallbackReason() + ".");
         }
+    }
+
+    private String missing(int status) {
+        String stated = Native.text(Native.missingFeature(handle));
+        if (!stated.isEmpty()) {
+            return stated;
+        }
+        return status == Native.VERSION
+                ? "a newer version, or its header is damaged"
+                : "a kernel for " + Native.text(Native.missingKernel(handle));
     }
 
     private List<TensorInfo> describeTensors(boolean output) {

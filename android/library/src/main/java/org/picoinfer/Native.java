@@ -6,6 +6,7 @@ import java.nio.charset.StandardCharsets;
 /** The functions of bindings.c. They trust their arguments, so only Model may call them. */
 final class Native {
     static final int OK = 0;
+    static final int VERSION = -4;
     static final int NO_KERNEL = -8;
     static final int NPU_OFF = -19;
     static final int NPU_RUN = -23;
@@ -53,6 +54,8 @@ final class Native {
     static native byte[] npuFailure(long handle);
 
     static native byte[] missingKernel(long handle);
+
+    static native byte[] missingFeature(long handle);
 
     static native byte[] explain(int status);
 
