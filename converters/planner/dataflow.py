@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from dataclasses import dataclass, field
 from itertools import accumulate
+from operator import itemgetter
 
 from ...graph import Tensor
 from ...platforms.targets import Target
@@ -22,6 +24,10 @@ class Buffer:
     dies: int
     written: Operand | None = None
     readers: list[tuple[int, Operand]] = field(default_factory=list)
+
+    def first_reader_from(self, index: int) -> int:
+        """Its place in `readers`, which are in order. A batch can have thousands."""
+        return bisect_left(self.readers, index, key=itemgetter(0))
 
 
 class Dataflow:

@@ -140,9 +140,9 @@ class Stage:
         return best if best and best.saving > 0 else None
 
     def _is_known(self, buffer: Buffer) -> bool:
-        return buffer.born >= self.start or any(
-            self.start <= index < self.end for index, _ in buffer.readers
-        )
+        if buffer.born >= self.start:
+            return True
+        return buffer.first_reader_from(self.start) < buffer.first_reader_from(self.end)
 
     def _note_cut(self) -> None:
         """A cut here holds the results whole, which beats adding more than that in rings."""
@@ -239,7 +239,7 @@ class Stage:
 
     def _overlap(self, output: Buffer, source: Buffer) -> Overlap | None:
         last = self.flow.calls[self.end - 1]
-        readers = [(index, operand) for index, operand in source.readers if index >= self.start]
+        readers = source.readers[source.first_reader_from(self.start) :]
         if self.pace.rows == 0:
             same_size = source.tensor.nbytes == output.tensor.nbytes
             return Overlap(output, source, 0) if last.in_place and same_size else None

@@ -116,6 +116,10 @@ class Emitter(Builder):
         """The same stored integers, on another grid or on none."""
         if tensor.quantization == grid:
             return tensor
+        if grid and tensor.dtype.kind in "iu":
+            bounds = np.iinfo(tensor.dtype)
+            if min(grid.zero_points) < bounds.min or max(grid.zero_points) > bounds.max:
+                raise GraphError(f"a zero point lies outside {tensor.dtype}")
         result = replace(tensor, quantization=grid)
         if tensor.is_constant:
             return result

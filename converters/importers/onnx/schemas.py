@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from typing import Any
 
 from onnx import (
@@ -22,6 +23,7 @@ from .source_node import SourceNode
 # Before 7, operators broadcast by other rules.
 OLDEST_OPSET = 7
 NEWEST_OPSET = 29
+_KINDS = {"f": "float", "i": "int", "u": "int", "b": "bool"}
 
 
 def opsets(imports: Iterable[OperatorSetIdProto]) -> dict[str, int]:
@@ -51,6 +53,24 @@ def default_attributes(node: NodeProto, opset: int) -> dict[str, AttributeProto]
         raise GraphError(f"it has {len(node.input)} inputs, but takes at most {schema.max_input}")
     stated = {name: attribute.default_value for name, attribute in schema.attributes.items()}
     return {name: default for name, default in stated.items() if default.type}
+
+
+def require_suitable_data(node: NodeProto, data: object) -> None:
+    """Whether the first input is real, whole or bool must suit the operator's newest version."""
+    if isinstance(data, Tensor) and data.dtype.kind in _KINDS:
+        allowed = _data_types(node.op_type, _domain(node.domain))
+        if allowed and _KINDS[data.dtype.kind] not in allowed:
+            raise GraphError(f"ONNX does not define it for {data.dtype}")
+
+
+@cache
+def _data_types(name: str, domain: str) -> str:
+    try:
+        return " ".join(
+            each for stated in defs.get_schema(name, domain).inputs[:1] for each in stated.types
+        )
+    except defs.SchemaError:
+        return ""
 
 
 def same_value(attribute: AttributeProto, default: AttributeProto | None) -> bool:

@@ -168,6 +168,8 @@ class Translator:
     def _translate(self, node: NodeProto, source: SourceNode, inner: _Scope) -> Sequence[Value]:
         operator = OPERATORS[schemas.full_name(node)]
         defaults = schemas.default_attributes(node, source.opset)
+        if source.values and not inner.is_expansion:
+            schemas.require_suitable_data(node, source.values[0])
         if node.op_type != "DequantizeLinear":
             _refuse_sub_byte_types(source.values)
         if not operator.sees_grids:

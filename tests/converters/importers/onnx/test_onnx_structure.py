@@ -227,3 +227,16 @@ def test_a_node_with_too_many_inputs_is_refused():
     model = model_of([node("GatherND", "x at at")], {"x": (2, 2)}, constants={"at": [[0, 0]]})
     with pytest.raises(ConversionError, match="3 inputs, but takes at most 2"):
         conversion(model)
+
+
+def test_a_kind_of_data_that_onnx_does_not_define_is_refused():
+    with pytest.raises(ConversionError, match="does not define it for float32"):
+        conversion(one_node("Not", (3,)))
+
+
+def test_a_zero_point_outside_its_tensors_type_is_refused():
+    scale, zero = np.float32(1), np.uint8(255)
+    weights = np.zeros((1, 1, 1, 1), np.int8)
+    operands = (scale, zero, weights, scale, zero, scale, zero)
+    with pytest.raises(ConversionError, match="zero point lies outside int8"):
+        conversion(one_node("QLinearConv", np.zeros((1, 1, 2, 2), np.uint8), *operands))
