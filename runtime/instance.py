@@ -119,7 +119,8 @@ class Instance:
         ]
 
     def _fill(self, arrays: Sequence[Array], entry: int) -> None:
-        for slot, array in zip(self._inputs[entry], arrays, strict=True):
+        for index, slot in enumerate(self._inputs[entry]):
+            array = arrays[index]
             whole = slot.shape == array.shape
             slot[... if whole else tuple(map(slice, array.shape))] = array
 
@@ -128,16 +129,21 @@ class Instance:
         if self._failures:
             raise self._failures.pop()
         self.npu.check(status)
+        if status:
+            raise self._error(status, length)
+        outputs, info = self._outputs[entry], self.file.entries[entry]
+        if length < info.max_length:
+            outputs = list(map(partial(first_tokens, length=length), outputs, info.outputs))
+        return list(map(np.ndarray.copy, outputs))
+
+    def _error(self, status: int, length: int) -> Exception:
         if status == core.PINF_ERROR_CONTEXT:
-            raise InputError(
+            return InputError(
                 f"{self.file.name} has a context of {self.file.context:,} tokens and holds "
                 f"{self.position:,}, so {length:,} more do not fit. Give fewer, reset the model, "
                 "or convert it with a larger --context."
             )
-        if status:
-            raise RunError(f"{self.file.name} did not finish: {explain(status)}.")
-        outputs = zip(self._outputs[entry], self.file.entries[entry].outputs, strict=True)
-        return [first_tokens(array, info, length).copy() for array, info in outputs]
+        return RunError(f"{self.file.name} did not finish: {explain(status)}.")
 
     def _allocate(self, size: int, allocate: Callable[[int], Array] = aligned_bytes) -> Any:
         try:

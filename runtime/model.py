@@ -61,7 +61,9 @@ class Model:
 
     def run(self, /, *inputs: Any, **named: Any) -> list[Array]:
         """Takes arrays by position or by name, or one mapping of names. Gives new arrays."""
-        return self.run_entry(None, *inputs, **named)
+        arrays, entry, length = self._arrange(None, inputs, named)
+        with self._lock:
+            return self._open().run(arrays, entry, length)
 
     def run_entry(self, entry: str | None, /, *inputs: Any, **named: Any) -> list[Array]:
         """As `run`, which is the first entry point. The inputs' tokens are the run's length."""

@@ -68,10 +68,12 @@ class ModelFile:
 
     def entry_number(self, name: str | None) -> int:
         """Without a name, the first entry point."""
+        if name is None:
+            return 0
         names = [entry.name for entry in self.entries]
-        if name is not None and name not in names:
+        if name not in names:
             raise InputError(f"{self.name} has the entry points {names}, but not {name!r}.")
-        return 0 if name is None else names.index(name)
+        return names.index(name)
 
     def operators_of(self, entry: int) -> slice:
         if not self.header.features & Feature.ENTRIES:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -68,9 +69,10 @@ def conform(given: Any, wanted: TensorInfo) -> Array:
         if wanted.shape != (1, *array.shape):
             raise InputError(_shape_message(array.shape, wanted))
         array = array[np.newaxis]
-    if not _converts(array, wanted):
+    if array.dtype != wanted.dtype and not _converts(array, wanted):
         raise InputError(_type_message(array, wanted))
-    if array.dtype.kind == "f" and array.size and np.isnan(array.min()):
+    # argmax finds a NaN if there is one, and starts sooner than a reduction does.
+    if array.dtype.kind == "f" and array.size and math.isnan(array.item(array.argmax())):
         raise InputError(f"The input {wanted.name!r} holds NaN. Check how the data was prepared.")
     return array
 
