@@ -106,30 +106,49 @@ PINF_INLINE uint8_t *pinf_fill_vectors(uint8_t *to, const uint8_t filler[16], si
     return to + bytes;
 }
 
-/* `filler` is 16 bytes of padding. */
-PINF_INLINE void pinf_cursor_gather(const pinf_cursor *cursor, const uint8_t filler[16],
-                                    uint8_t *patch) {
+PINF_INLINE const uint8_t *pinf_cursor_row(const pinf_cursor *cursor, uint32_t tap) {
+    return tap < PINF_CURSOR_ROWS
+               ? cursor->rows[tap]
+               : pinf_tap_row(&cursor->call->operands[0], &cursor->geometry, cursor->y, tap);
+}
+
+PINF_INLINE void pinf_cursor_gather_dilated(const pinf_cursor *cursor, const uint8_t filler[16],
+                                            uint8_t *patch) {
     const pinf_geometry *geometry = &cursor->geometry;
-    const size_t pixel_bytes = cursor->pixel_bytes, run = geometry->columns.size * pixel_bytes;
-    const uint32_t rows = geometry->rows.size;
-    if (pinf_cursor_has_runs(cursor)) {
-        size_t offset = (size_t)pinf_cursor_column(cursor) * pixel_bytes;
-        for (uint32_t tap = 0; tap < rows; tap++) {
-            const uint8_t *row = cursor->rows[tap];
-            patch = row ? pinf_copy_vectors(patch, row + offset, run)
-                        : pinf_fill_vectors(patch, filler, run);
-        }
-        return;
-    }
-    for (uint32_t tap_y = 0; tap_y < rows; tap_y++) {
-        const uint8_t *row = tap_y < PINF_CURSOR_ROWS ? cursor->rows[tap_y]
-                                                      : pinf_tap_row(&cursor->call->operands[0],
-                                                                     geometry, cursor->y, tap_y);
+    const size_t pixel_bytes = cursor->pixel_bytes;
+    for (uint32_t tap_y = 0; tap_y < geometry->rows.size; tap_y++) {
+        const uint8_t *row = pinf_cursor_row(cursor, tap_y);
         for (uint32_t tap_x = 0; tap_x < geometry->columns.size; tap_x++) {
             uint32_t column = pinf_tap_position(&geometry->columns, cursor->x, tap_x);
             patch = row && column < geometry->input_columns
                         ? pinf_copy_vectors(patch, row + column * pixel_bytes, pixel_bytes)
                         : pinf_fill_vectors(patch, filler, pixel_bytes);
+        }
+    }
+}
+
+/* `filler` is 16 bytes of padding. A row of taps is padding, one run of the input, and padding. */
+PINF_INLINE void pinf_cursor_gather(const pinf_cursor *cursor, const uint8_t filler[16],
+                                    uint8_t *patch) {
+    const pinf_slide *across = &cursor->geometry.columns;
+    if (across->dilation > 1) {
+        pinf_cursor_gather_dilated(cursor, filler, patch);
+        return;
+    }
+    const pinf_range taps = pinf_inside_taps(across, cursor->x, cursor->geometry.input_columns);
+    const size_t pixel_bytes = cursor->pixel_bytes, before = taps.begin * pixel_bytes,
+                 run = (taps.end - taps.begin) * pixel_bytes,
+                 after = (across->size - taps.end) * pixel_bytes,
+                 offset = pinf_tap_position(across, cursor->x, taps.begin) * pixel_bytes;
+    const uint32_t rows = cursor->geometry.rows.size;
+    for (uint32_t tap = 0; tap < rows; tap++) {
+        const uint8_t *row = pinf_cursor_row(cursor, tap);
+        if (row && run) {
+            patch = pinf_fill_vectors(patch, filler, before);
+            patch = pinf_copy_vectors(patch, row + offset, run);
+            patch = pinf_fill_vectors(patch, filler, after);
+        } else {
+            patch = pinf_fill_vectors(patch, filler, before + run + after);
         }
     }
 }
