@@ -2,8 +2,9 @@
  * so that every cache line is used whole.
  *
  * For the usual widths and strides, a row of taps loads each of the tile's input columns once and
- * uses it for every output that reads it. Padding is skipped, never read. */
-#include "floats.h"
+ * uses it for every output that reads it. Padding is skipped, never read. A 3x3 window slides
+ * instead. */
+#include "depthwise_f32_3x3.h"
 
 enum { TILE = 4, MOST_ROWS = 16 };
 
@@ -127,7 +128,7 @@ int pinf_depthwise_f32_4x8_avx2(const pinf_call *call, const pinf_window *window
     }
     switch (across->dilation == 1 && across->stride <= 2 ? across->size : 0) {
     case 3:
-        run_3(call, window, across->stride);
+        (geometry->rows.size == 3 ? slide_3x3 : run_3)(call, window, across->stride);
         break;
     case 5:
         run_5(call, window, across->stride);
