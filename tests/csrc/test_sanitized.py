@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from bundles import bundled, decoder_bundle
+from edge_filters import edge_filter_graph
 from graphs import assert_same, compiled, random_array, random_filter_graph
 from narrow_graphs import random_narrow_graph
 from networks import random_network
@@ -63,6 +64,9 @@ def cases():
         dtype = [np.int8, np.int8, np.float32, np.int8, np.float32, np.int16, np.int8][seed % 7]
         graph = random_filter_graph(rng, dtype, depthwise=seed % 2)
         yield graph, [random_array(graph.inputs[0], rng)], {}
+    for seed in range(60):
+        graph = edge_filter_graph(seed)
+        yield graph, [random_array(graph.inputs[0], np.random.default_rng(seed))], {}
     for seed in range(24):
         rng = np.random.default_rng(seed)
         graph = random_network(rng, np.int8 if seed % 4 else np.float32)

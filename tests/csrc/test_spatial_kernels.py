@@ -1,6 +1,15 @@
 import numpy as np
 import pytest
-from graphs import assert_matches_reference, image, random_filter_graph, random_grid, random_window
+from edge_filters import edge_filter_graph
+from graphs import (
+    assert_matches_reference,
+    compiled,
+    image,
+    random_array,
+    random_filter_graph,
+    random_grid,
+    random_window,
+)
 
 from picoinfer.graph import Builder, Tensor
 from picoinfer.graph.ops.binary import Binary, BinaryFunction
@@ -8,6 +17,7 @@ from picoinfer.graph.ops.clamp import NO_CLAMP, RELU
 from picoinfer.graph.ops.pooling import AveragePool, GlobalMean, MaxPool
 from picoinfer.graph.ops.window import Slide, Window
 from picoinfer.platforms.targets import all_targets
+from picoinfer.runtime import Model
 
 DTYPES = [np.int8, np.int16, np.float32]
 
@@ -18,6 +28,19 @@ def test_convolutions_match_the_reference(dtype, cases, depthwise):
     for seed in range(cases):
         rng = np.random.default_rng(seed)
         assert_matches_reference(random_filter_graph(rng, dtype, depthwise=depthwise), rng)
+
+
+def test_filters_match_the_reference_at_every_edge():
+    for seed in range(400):
+        assert_matches_reference(edge_filter_graph(seed), np.random.default_rng(seed))
+
+
+def test_threads_change_no_bit_of_a_float_filter():
+    for seed in range(2, 200, 4):
+        for graph in map(edge_filter_graph, (seed, seed + 1)):
+            data = compiled(graph)
+            frame = random_array(graph.inputs[0], np.random.default_rng(seed))
+            assert len({Model(data, threads).run(frame)[0].tobytes() for threads in (1, 2, 5)}) == 1
 
 
 @pytest.mark.parametrize("target", [name for name in all_targets() if name != "cpu"])

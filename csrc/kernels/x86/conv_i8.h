@@ -4,27 +4,10 @@
  * from fixed offsets. The including file supplies WEIGHT_BIAS, NARROW, pack_block and what
  * conv_i8_loop.h asks for. Whatever the weights are off by, WEIGHT_BIAS and their zero point, is
  * taken out by adding to each pixel's sums a multiple of the sum of its patch. */
-#include "../patches.h"
+#include "conv_i8_tile.h"
+#include "short_patches.h"
 
 enum { MOST_TILES = 16 };
-
-typedef struct {
-    uint8_t *outputs[TILE];
-    int32_t corrections[TILE];
-    const uint8_t *packed;
-} tile;
-
-typedef struct {
-    output_grid grid;
-    size_t panel_bytes;
-    uint32_t groups;
-    int32_t weight_offset;
-    size_t staged_bytes;
-    /* Only with NARROW weights: how to unpack them, and where a panel's steps lie. */
-    const void *fields;
-    size_t steps_offset;
-    uint8_t filler[16];
-} layer;
 
 /* The sum of a patch's first `groups` groups of four. */
 PINF_INLINE int32_t patch_sum(const uint8_t *patch, uint32_t groups) {
@@ -41,92 +24,9 @@ PINF_INLINE int32_t patch_sum(const uint8_t *patch, uint32_t groups) {
     return (int32_t)(total - 4 * 128 * groups);
 }
 
-PINF_INLINE void store_tile(const layer *conv, const tile *pixels, __m256i sums[TILE][2],
-                            const uint8_t *panel, size_t channel, uint32_t count, int rows,
-                            int panels, rounding_kind kind) {
-#pragma GCC unroll 2
-    for (int p = 0; p < panels; p++) {
-        __asm__ volatile("" ::: "memory"); /* one panel's scales at a time fit the registers */
-        const uint8_t *header = panel + p * conv->panel_bytes;
-        channel_scales scales = make_scales(load(header + 32), load(header + 64), kind);
-#pragma GCC unroll 6
-        for (int row = 0; row < rows; row++) {
-            sums[row][p] = rescale(sums[row][p], &scales, kind);
-            __asm__ volatile("" : "+x"(sums[row][p]));
-        }
-    }
-#pragma GCC unroll 3
-    for (int row = 0; row < rows; row += 2) {
-        int next = row + 1 < rows ? row + 1 : row;
-        __m256i bytes = to_bytes(narrow(sums[row][0], sums[row][panels - 1], &conv->grid),
-                                 narrow(sums[next][0], sums[next][panels - 1], &conv->grid),
-                                 &conv->grid, false);
-        store_bytes(pixels->outputs[next] + channel, _mm256_extracti128_si256(bytes, 1), count);
-        store_bytes(pixels->outputs[row] + channel, _mm256_castsi256_si128(bytes), count);
-    }
+PINF_INLINE int32_t correction(const layer *conv, const uint8_t *patch) {
+    return (int32_t)(0 - (uint32_t)patch_sum(patch, conv->groups) * (uint32_t)conv->weight_offset);
 }
-
-/* The sums started from the bias, which a step does not multiply. */
-PINF_INLINE void apply_steps(const layer *conv, __m256i sums[TILE][2], const uint8_t *panel,
-                             int rows, int p) {
-    uint64_t steps;
-    panel += p * conv->panel_bytes;
-    memcpy(&steps, panel + conv->steps_offset, sizeof steps);
-    if (steps != 0x0101010101010101u) {
-        __m256i bias = load(panel),
-                factors = _mm256_cvtepu8_epi32(_mm_cvtsi64_si128((int64_t)steps));
-#pragma GCC unroll 6
-        for (int row = 0; row < rows; row++) {
-            sums[row][p] = _mm256_add_epi32(
-                _mm256_mullo_epi32(_mm256_sub_epi32(sums[row][p], bias), factors), bias);
-        }
-    }
-}
-
-PINF_INLINE void finish_tile(const layer *conv, const tile *pixels, __m256i sums[TILE][2],
-                             const uint8_t *panel, size_t channel, uint32_t count, int rows,
-                             int panels, rounding_kind kind) {
-#pragma GCC unroll 2
-    for (int p = 0; p < NARROW * panels; p++) {
-        apply_steps(conv, sums, panel, rows, p);
-    }
-    if (!NARROW && conv->weight_offset) {
-#pragma GCC unroll 6
-        for (int row = 0; row < rows; row++) {
-#pragma GCC unroll 2
-            for (int p = 0; p < panels; p++) {
-                sums[row][p] =
-                    _mm256_add_epi32(sums[row][p], _mm256_set1_epi32(pixels->corrections[row]));
-            }
-        }
-    }
-    store_tile(conv, pixels, sums, panel, channel, count, rows, panels, kind);
-}
-
-typedef void microkernel(const layer *conv, const tile *pixels, const uint8_t *panel,
-                         size_t channel, uint32_t count);
-
-/* A function for each shape and rounding: with a choice inside, compilers spill the sums. */
-#define EACH_HEIGHT(X, panels, kind)                                                               \
-    X(1, panels, kind)                                                                             \
-    X(2, panels, kind) X(3, panels, kind) X(4, panels, kind) X(5, panels, kind) X(6, panels, kind)
-#define EACH_SHAPE(X, kind) EACH_HEIGHT(X, 1, kind) EACH_HEIGHT(X, 2, kind)
-#define EACH_MICROKERNEL(X)                                                                        \
-    EACH_SHAPE(X, ROUND_RECTIFIED) EACH_SHAPE(X, ROUND_SIGNED) EACH_SHAPE(X, ROUND_ANY_SCALE)
-#define DEFINE_MICROKERNEL(rows, panels, kind)                                                     \
-    static void multiply_##rows##_##panels##_##kind(const layer *conv, const tile *pixels,         \
-                                                    const uint8_t *panel, size_t channel,          \
-                                                    uint32_t count) {                              \
-        __m256i sums[TILE][2];                                                                     \
-        accumulate(sums, pixels->packed, panel, conv->panel_bytes, conv->groups, conv->fields,     \
-                   rows, panels);                                                                  \
-        finish_tile(conv, pixels, sums, panel, channel, count, rows, panels, kind);                \
-    }
-#define LIST_MICROKERNEL(rows, panels, kind)                                                       \
-    [kind][panels - 1][rows - 1] = multiply_##rows##_##panels##_##kind,
-
-EACH_MICROKERNEL(DEFINE_MICROKERNEL)
-static microkernel *const microkernels[3][2][TILE] = {EACH_MICROKERNEL(LIST_MICROKERNEL)};
 
 /* Finds the patches and outputs of the cursor's next `count` pixels. Those that are not in one
  * piece in the input are gathered into `staging`. */
@@ -170,10 +70,49 @@ PINF_INLINE void pack_tile(const layer *conv, const uint8_t *const *patches, uin
             pack_block(load(patches[i] + at), packed + i * BLOCK_BYTES);
         }
     }
-    for (uint32_t i = 0; conv->weight_offset && i < count; i++) {
-        uint32_t sum = (uint32_t)patch_sum(patches[i], conv->groups);
-        pixels->corrections[i] = (int32_t)(0 - sum * (uint32_t)conv->weight_offset);
+#pragma GCC unroll 6
+    for (uint32_t i = 0; i < count; i++) {
+        if (conv->weight_offset) {
+            pixels->corrections[i] = correction(conv, patches[i]);
+        }
     }
+}
+
+/* Most tiles are one span whose patches need no staging. Gives false for any other. */
+PINF_INLINE bool pack_span(const layer *conv, const short_patches *plan, pinf_cursor *cursor,
+                           bool gathers, uint8_t *packed, tile *pixels) {
+    if (pinf_cursor_span(cursor, TILE) < TILE || (gathers && !plan->rows)) {
+        return false;
+    }
+    if (gathers) {
+        __m256i patches[TILE];
+        load_short_patches(plan, cursor, conv->filler, patches, TILE);
+        pixels->packed = packed;
+#pragma GCC unroll 6
+        for (uint32_t i = 0; i < TILE; i++) {
+            pack_block(patches[i], packed + i * BLOCK_BYTES);
+        }
+#pragma GCC unroll 6
+        for (uint32_t i = 0; i < TILE; i++) {
+            if (conv->weight_offset) {
+                __m256i patch = patches[i];
+                pixels->corrections[i] = correction(conv, (const uint8_t *)&patch);
+            }
+        }
+    } else {
+        const uint8_t *patches[TILE];
+#pragma GCC unroll 6
+        for (uint32_t i = 0; i < TILE; i++) {
+            patches[i] = cursor->rows[0] + (cursor->x + i) * cursor->input_step;
+        }
+        pack_tile(conv, patches, TILE, packed, pixels);
+    }
+#pragma GCC unroll 6
+    for (uint32_t i = 0; i < TILE; i++) {
+        pixels->outputs[i] = cursor->output + i * cursor->output_pixel_bytes;
+    }
+    pinf_cursor_skip(cursor, TILE);
+    return true;
 }
 
 /* Each pair of panels meets all the packed tiles while it is in the first-level cache. */
@@ -216,11 +155,16 @@ PINF_INLINE int convolve(const pinf_call *call, const pinf_window *window, const
     const size_t room = (call->op->scratch_bytes - staging_bytes) / tile_bytes;
     const size_t batch = TILE * (room < MOST_TILES ? room : MOST_TILES);
     tile tiles[MOST_TILES];
+    short_patches plan;
+    plan_short_patches(&plan, &filter->geometry);
     while (left > 0) {
         uint32_t pixels = (uint32_t)(left < batch ? left : batch);
         uint8_t *packed = window->scratch + staging_bytes;
         tile *next = tiles;
         for (uint32_t done = 0; done < pixels; done += TILE, packed += tile_bytes, next++) {
+            if (pack_span(&conv, &plan, &cursor, gathers, packed, next)) {
+                continue;
+            }
             const uint8_t *patches[TILE];
             uint32_t count = pinf_min(pixels - done, TILE);
             find_patches(&conv, &cursor, count, gathers, window->scratch, patches, next->outputs);

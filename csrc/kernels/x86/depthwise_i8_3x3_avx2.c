@@ -1,10 +1,15 @@
 /* 3x3 depthwise convolution, sliding along a row of one panel.
  *
  * Each input column is widened once. Its upper two rows are paired with each other and its third
- * row with the column before, and the pairs stay in registers for the next outputs. At stride 1
+ * row with the column before, and the pairs are added to every output that reads them. At stride 1
  * an output of 16 channels takes 3 loads, 4 unpacks and 10 vpmaddwd; weights are memory operands.
- */
+ *
+ * A layer of 8 channels would leave half of each vector idle. At stride 1 it is taken as twins:
+ * a vector is two neighbouring pixels, and the window moves on by two. */
 #include "depthwise_i8.h"
+
+typedef enum { STRIDE_1, STRIDE_2, TWINS } motion;
+enum { TWIN_PANEL_BYTES = (PINF_CHANNEL_HEADER_BYTES + 9) * LANES };
 
 typedef struct {
     panel_header header;
@@ -26,14 +31,32 @@ typedef struct {
     __m256i lower;
 } column;
 
-/* The window's last two columns. At stride 2, only `right` is kept. */
+/* The outputs that have had some of their columns: `begun` one, and at stride 1 `ahead` two. */
 typedef struct {
-    lanes middle, lower_pair;
-    column right;
+    lanes begun, ahead;
+    __m256i lower; /* of the last column */
 } history;
 
-PINF_INLINE column read_column(reader *input, const panel *weights) {
-    if (__builtin_expect(input->next++ >= input->width, 0)) {
+/* Twins of which one at least is padding. */
+PINF_INLINE column read_edge(reader *input, const panel *weights, uint32_t x) {
+    const bool has_left = x < input->width, has_right = x + 1 < input->width;
+    __m256i rows[3];
+    for (int row = 0; row < 3; row++) {
+        const void *left = has_left ? input->rows[row] : weights->padding;
+        input->rows[row] += has_left ? input->steps[row] : 0;
+        const void *right = has_right ? input->rows[row] : weights->padding;
+        rows[row] =
+            _mm256_cvtepi8_epi16(_mm_unpacklo_epi64(_mm_loadl_epi64(left), _mm_loadl_epi64(right)));
+    }
+    return (column){interleave(rows[0], rows[1]), rows[2]};
+}
+
+PINF_INLINE column read_column(reader *input, const panel *weights, motion how) {
+    const uint32_t x = input->next++;
+    if (__builtin_expect(x >= input->width - (how == TWINS), 0)) {
+        if (how == TWINS) {
+            return read_edge(input, weights, x);
+        }
         __m256i padding = widen(weights->padding);
         return (column){{padding, padding}, padding};
     }
@@ -44,22 +67,31 @@ PINF_INLINE column read_column(reader *input, const panel *weights) {
     return read;
 }
 
-PINF_INLINE void take_column(history *seen, column next) {
-    *seen = (history){seen->right.upper, interleave(seen->right.lower, next.lower), next};
+PINF_INLINE void take_first(history *seen, column next, const panel *weights) {
+    seen->begun = multiply_add(weights->header.bias, next.upper, &weights->upper[0]);
+    seen->lower = next.lower;
 }
 
-PINF_INLINE __m256i next_output(reader *input, history *seen, const panel *weights, int stride,
-                                rounding_kind kind) {
-    if (stride == 2) {
-        take_column(seen, read_column(input, weights));
+PINF_INLINE void take_second(history *seen, column next, lanes lower, const panel *weights) {
+    seen->ahead = multiply_add(multiply_add(seen->begun, next.upper, &weights->upper[1]), lower,
+                               &weights->lower[0]);
+}
+
+PINF_INLINE lanes next_sums(reader *input, history *seen, const panel *weights, motion how) {
+    __asm__ volatile("" : : "r"(weights) : "memory"); /* read them again, rather than spill them */
+    if (how != STRIDE_1) {
+        column middle = read_column(input, weights, how);
+        take_second(seen, middle, interleave(seen->lower, middle.lower), weights);
     }
-    lanes sums = multiply_add(weights->header.bias, seen->middle, &weights->upper[0]);
-    sums = multiply_add(sums, seen->right.upper, &weights->upper[1]);
-    sums = multiply_add(sums, seen->lower_pair, &weights->lower[0]);
-    take_column(seen, read_column(input, weights));
-    sums = multiply_add(sums, seen->right.upper, &weights->upper[2]);
-    sums = multiply_add(sums, seen->lower_pair, &weights->lower[1]);
-    return finish(sums, &weights->header, &weights->grid, kind);
+    column next = read_column(input, weights, how);
+    lanes lower = interleave(seen->lower, next.lower);
+    lanes sums = multiply_add(multiply_add(seen->ahead, next.upper, &weights->upper[2]), lower,
+                              &weights->lower[1]);
+    if (how == STRIDE_1) {
+        take_second(seen, next, lower, weights);
+    }
+    take_first(seen, next, weights);
+    return sums;
 }
 
 PINF_INLINE reader start_row(const pinf_call *call, const panel *weights, uint32_t y, uint32_t x,
@@ -78,28 +110,36 @@ PINF_INLINE reader start_row(const pinf_call *call, const panel *weights, uint32
 }
 
 PINF_INLINE void slide(const pinf_call *call, const pinf_window *window, const panel *weights,
-                       uint32_t y, uint32_t channel, int stride, rounding_kind kind) {
+                       uint32_t y, uint32_t channel, motion how, rounding_kind kind) {
     const size_t step = call->op->channels;
     const uint32_t count = pinf_min(window->channel_end - channel, LANES);
+    const uint32_t each = how == TWINS ? 2 : 1; /* pixels in a vector */
     uint8_t *output =
         (uint8_t *)pinf_row(&call->operands[1], y) + window->column_begin * step + channel;
     reader input = start_row(call, weights, y, window->column_begin, channel);
-    history seen = {.right = read_column(&input, weights)};
-    if (stride == 1) {
-        take_column(&seen, read_column(&input, weights));
+    history seen;
+    take_first(&seen, read_column(&input, weights, how), weights);
+    if (how == STRIDE_1) {
+        column next = read_column(&input, weights, how);
+        take_second(&seen, next, interleave(seen.lower, next.lower), weights);
+        take_first(&seen, next, weights);
     }
     uint32_t left = window->column_end - window->column_begin;
-    for (; left >= 2; left -= 2, output += 2 * step) {
-        __m256i first = next_output(&input, &seen, weights, stride, kind);
-        __m256i second = next_output(&input, &seen, weights, stride, kind);
-        __m256i bytes = to_bytes(first, second, &weights->grid, true);
-        store_bytes(output, _mm256_castsi256_si128(bytes), count);
-        store_bytes(output + step, _mm256_extracti128_si256(bytes, 1), count);
+    for (; left >= 2 * each; left -= 2 * each, output += 2 * each * step) {
+        lanes first = next_sums(&input, &seen, weights, how);
+        lanes second = next_sums(&input, &seen, weights, how);
+        __m256i bytes =
+            to_bytes(finish(first, &weights->header, &weights->grid, kind),
+                     finish(second, &weights->header, &weights->grid, kind), &weights->grid, true);
+        store_bytes(output, _mm256_castsi256_si128(bytes), each * count);
+        store_bytes(output + each * step, _mm256_extracti128_si256(bytes, 1), each * count);
     }
-    if (left) {
-        __m256i last = next_output(&input, &seen, weights, stride, kind);
-        store_bytes(output, _mm256_castsi256_si128(to_bytes(last, last, &weights->grid, true)),
-                    count);
+    for (uint32_t done = 0; done < left; done += each) {
+        __m256i last =
+            finish(next_sums(&input, &seen, weights, how), &weights->header, &weights->grid, kind);
+        store_bytes(output + done * step,
+                    _mm256_castsi256_si128(to_bytes(last, last, &weights->grid, true)),
+                    pinf_min(left - done, each) * count);
     }
 }
 
@@ -113,45 +153,57 @@ PINF_INLINE void unpack(const pinf_integer_filter *filter, const uint8_t *stored
     weights->lower[0] =
         interleave(load_weights(filter, stored, 6), load_weights(filter, stored, 7));
     weights->lower[1] = interleave(_mm256_setzero_si256(), load_weights(filter, stored, 8));
-    __asm__ volatile("" : : "r"(weights) : "memory"); /* read them from memory, not spills */
 }
 
-PINF_INLINE void run(const pinf_call *call, const pinf_window *window, int stride,
+/* Gives channels 8 to 15 of a stored panel what channels 0 to 7 have. */
+PINF_INLINE const uint8_t *twin_panel(const uint8_t *stored, uint8_t twins[TWIN_PANEL_BYTES]) {
+    for (uint32_t at = 0; at < TWIN_PANEL_BYTES; at += 8) {
+        const uint32_t half = at < PINF_CHANNEL_HEADER_BYTES * LANES ? 32 : 8;
+        memcpy(twins + at, stored + (at & ~half), 8);
+    }
+    return twins;
+}
+
+PINF_INLINE void run(const pinf_call *call, const pinf_window *window, motion how,
                      rounding_kind kind) {
     const pinf_integer_filter *filter = call->params;
     const uint32_t pass = rows_per_pass(&filter->geometry);
+    uint8_t twins[TWIN_PANEL_BYTES];
+    const uint8_t *first = how == TWINS ? twin_panel(window->weights, twins) : window->weights;
     panel weights;
     weights.grid = grid_of(filter);
     memset(weights.padding, filter->input_zero_point, LANES);
     for (uint32_t top = window->row_begin; top < window->row_end; top += pass) {
-        const uint8_t *stored = window->weights;
+        const uint8_t *stored = first;
         for (uint32_t channel = window->channel_begin; channel < window->channel_end;
              channel += LANES) {
             unpack(filter, stored, &weights, kind);
-            stored += call->op->panel_bytes;
+            stored += how == TWINS ? 0 : call->op->panel_bytes;
             for (uint32_t y = top; y < pinf_min(top + pass, window->row_end); y++) {
-                slide(call, window, &weights, y, channel, stride, kind);
+                slide(call, window, &weights, y, channel, how, kind);
             }
         }
     }
 }
 
-PINF_INLINE void run_stride(const pinf_call *call, const pinf_window *window, int stride) {
+PINF_INLINE void run_motion(const pinf_call *call, const pinf_window *window, motion how) {
     rounding_kind kind = grid_of(call->params).kind;
     if (kind == ROUND_RECTIFIED) {
-        run(call, window, stride, ROUND_RECTIFIED);
+        run(call, window, how, ROUND_RECTIFIED);
     } else if (kind == ROUND_SIGNED) {
-        run(call, window, stride, ROUND_SIGNED);
+        run(call, window, how, ROUND_SIGNED);
     } else {
-        run(call, window, stride, ROUND_ANY_SCALE);
+        run(call, window, how, ROUND_ANY_SCALE);
     }
 }
 
 int pinf_depthwise_i8_3x3_avx2(const pinf_call *call, const pinf_window *window) {
-    if (((const pinf_geometry *)call->params)->columns.stride == 1) {
-        run_stride(call, window, 1);
+    if (((const pinf_geometry *)call->params)->columns.stride == 2) {
+        run_motion(call, window, STRIDE_2);
+    } else if (call->op->channels == LANES / 2 && window->channel_end == LANES / 2) {
+        run_motion(call, window, TWINS);
     } else {
-        run_stride(call, window, 2);
+        run_motion(call, window, STRIDE_1);
     }
     return PINF_OK;
 }

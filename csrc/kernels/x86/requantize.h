@@ -115,6 +115,10 @@ PINF_INLINE void store_bytes(uint8_t *to, __m128i bytes, uint32_t count) {
         _mm_storeu_si128((void *)to, bytes);
         return;
     }
+    if (count == 8) {
+        _mm_storel_epi64((void *)to, bytes);
+        return;
+    }
     if (count & 8) {
         _mm_storel_epi64((void *)to, bytes);
         bytes = _mm_unpackhi_epi64(bytes, bytes);
