@@ -1,4 +1,5 @@
-/* Reads streamed weights on a second thread, so that reading overlaps computing. */
+/* Reads streamed weights on a second thread or through the kernel's queue, so that reading overlaps
+ * computing. */
 #define _GNU_SOURCE /* O_DIRECT */
 #define _FILE_OFFSET_BITS 64
 
@@ -8,6 +9,7 @@
 #include <string.h>
 
 #include "file.h"
+#include "queue.h"
 #include "thread.h"
 
 enum {
@@ -25,6 +27,8 @@ struct pinf_reader {
     pinf_file cached, direct;
     const uint8_t *memory;
     size_t memory_bytes;
+    pinf_queue queue;
+    bool is_queued;
     pinf_thread thread;
     pinf_monitor monitor;
     int state, is_taken;
@@ -58,15 +62,16 @@ static int await_change(pinf_reader *reader, int from) {
     return state;
 }
 
+static bool is_direct(const pinf_reader *reader) {
+    const uint64_t bits = reader->offset | reader->bytes | (uintptr_t)reader->destination;
+    return bits % DIRECT_ALIGNMENT == 0 && reader->direct != PINF_NO_FILE;
+}
+
 static PINF_THREAD_RESULT serve(void *argument) {
     pinf_reader *reader = argument;
     while (await_change(reader, IDLE) == REQUESTED) {
         __atomic_store_n(&reader->is_taken, 1, __ATOMIC_RELAXED);
-        bool aligned =
-            (reader->offset | reader->bytes | (uintptr_t)reader->destination) % DIRECT_ALIGNMENT ==
-            0;
-        pinf_file file =
-            aligned && reader->direct != PINF_NO_FILE ? reader->direct : reader->cached;
+        pinf_file file = is_direct(reader) ? reader->direct : reader->cached;
         reader->result = pinf_file_read(file, reader->offset, reader->destination, reader->bytes);
         set_state(reader, IDLE);
     }
@@ -78,6 +83,11 @@ static int start_file_read(void *storage, uint64_t offset, void *destination, ui
     reader->offset = offset;
     reader->destination = destination;
     reader->bytes = bytes;
+    reader->is_queued = reader->queue && is_direct(reader) &&
+                        pinf_queue_start(reader->queue, reader->direct, offset, destination, bytes);
+    if (reader->is_queued) {
+        return 0;
+    }
     __atomic_store_n(&reader->is_taken, 0, __ATOMIC_RELAXED);
     set_state(reader, REQUESTED);
     /* On the caller's core, the reader could not begin until the caller's time slice is over. */
@@ -97,8 +107,18 @@ static int start_memory_read(void *storage, uint64_t offset, void *destination, 
     return 0;
 }
 
+static void await_queue(pinf_reader *reader) {
+    for (int i = 0; !pinf_queue_ended(reader->queue, i >= CALLER_YIELDS, &reader->result); i++) {
+        pinf_thread_yield();
+    }
+    reader->is_queued = false;
+}
+
 static int32_t wait_for_read(void *storage) {
     pinf_reader *reader = storage;
+    if (reader->is_queued) {
+        await_queue(reader);
+    }
     await_change(reader, REQUESTED);
     return reader->result;
 }
@@ -110,6 +130,9 @@ static void release(pinf_reader *reader) {
     }
     if (reader->direct != PINF_NO_FILE) {
         pinf_file_close(reader->direct);
+    }
+    if (reader->queue) {
+        pinf_queue_close(reader->queue);
     }
     pinf_monitor_destroy(&reader->monitor);
     free(reader);
@@ -141,6 +164,7 @@ pinf_reader *pinf_reader_open(const char *path, int direct) {
         release(reader);
         return NULL;
     }
+    reader->queue = direct ? pinf_queue_open() : 0;
     return reader;
 }
 
@@ -149,7 +173,7 @@ void pinf_reader_close(pinf_reader *reader) {
         return;
     }
     if (reader->cached != PINF_NO_FILE) {
-        await_change(reader, REQUESTED);
+        wait_for_read(reader);
         set_state(reader, STOPPING);
         pinf_thread_join(reader->thread);
     }

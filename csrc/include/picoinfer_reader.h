@@ -10,7 +10,7 @@ extern "C" {
 
 typedef struct pinf_reader pinf_reader;
 
-/* Reads a .pinf file on a thread of its own. Gives NULL, with errno set, if it cannot.
+/* Reads a .pinf file while the model computes. Gives NULL, with errno set, if it cannot.
  * With `direct`, reads bypass the system's file cache where they are aligned for that: convert
  * with --storage file or ufs, and start the arena at a multiple of pinf_read_alignment. */
 PINF_API pinf_reader *pinf_reader_open(const char *path, int direct);
