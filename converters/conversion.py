@@ -8,11 +8,13 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from ..graph import Bundle, Graph
+from ..graph import Bundle, Graph, GraphError
 from ..platforms.targets import Target
 from ..runtime.files import write_atomically
+from ..runtime.library import aligned_copy, core, explain, ffi
 from ..runtime.placement import npu_extras
 from ..runtime.report import LayerReport, Report
+from ..runtime.tables import Tables
 from .annotations import Annotations
 from .budget import Budget, plan_bundle, plan_memory
 from .npu.offload import Hybrid
@@ -77,6 +79,19 @@ def compile_bundle(
     verify_plan(plan)
     report = _report(plan, target, annotations or Annotations())
     return Conversion(write_file(plan, target, report), bundle.notes)
+
+
+def require_runnable(conversion: Conversion) -> None:
+    """Has the core check each operator, so that no file is written that it would refuse."""
+    metadata = aligned_copy(conversion._pieces[0])
+    model, start = ffi.new("pinf_model *"), ffi.from_buffer(metadata)
+    # Opening and checking read no weights, so those need not follow in memory.
+    if status := core.pinf_model_open(model, start, conversion.size):
+        raise GraphError(f"the core refuses its plan ({explain(status)})")
+    for index in range(core.pinf_operator_count(model)):
+        if core.pinf_operator_traits(model, index) < 0:
+            name = Tables(metadata).report.layers[index].name
+            raise GraphError(f"no kernel takes the types and sizes of {name!r}")
 
 
 def _report(plan: Plan, target: Target, annotations: Annotations) -> Report:

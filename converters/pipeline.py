@@ -17,7 +17,7 @@ from ..runtime import ConversionError
 from .annotations import Annotations
 from .budget import Budget
 from .budget_options import budget_of, storage_of
-from .conversion import Conversion, compile_graph, compile_hybrid
+from .conversion import Conversion, compile_graph, compile_hybrid, require_runnable
 from .importers import import_model
 from .importers.options import ImportOptions
 from .language.options import LanguageOptions, refuse_flags
@@ -109,6 +109,7 @@ def convert(
         graph = optimize(graph, io_layout=io_layout)
         graph, annotations = quantizing.apply(graph, path.name, compiler.file_bytes, progress)
         conversion = compiler.compile(graph, annotations, quantizing.flash)
+        require_runnable(conversion)
     quantizing.check_size(path.name, conversion.size)
     return conversion
 
@@ -153,7 +154,9 @@ def _convert_language_model(
     from .language.pipeline import convert_language_model
 
     with _explaining_graph_errors(name):
-        return convert_language_model(model, name, options, target, budget, progress)
+        conversion = convert_language_model(model, name, options, target, budget, progress)
+        require_runnable(conversion)
+    return conversion
 
 
 @contextmanager
