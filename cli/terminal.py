@@ -161,6 +161,7 @@ def _text(text: str, style: str = "") -> Text:
 def _show(content: RenderableType, *, wrap: bool = True) -> None:
     from rich.console import Console
 
+    sys.stdout.flush()  # Or else rich would meet a closed pipe, and exit with status 1.
     console = Console(width=_width(), highlight=False)
     with console.capture() as captured:
         console.print(content, soft_wrap=not wrap)

@@ -62,7 +62,8 @@ def test_a_closed_pipe_is_quiet(demo_pinf, flags):
     reader, writer = os.pipe()
     os.close(reader)
     arguments = [*COMMAND, "inspect", demo_pinf, *flags]
-    process = subprocess.run(arguments, stdout=writer, stderr=subprocess.PIPE)
+    buffered = os.environ | {"PYTHONUNBUFFERED": ""}
+    process = subprocess.run(arguments, stdout=writer, stderr=subprocess.PIPE, env=buffered)
     os.close(writer)
     assert (process.returncode, process.stderr) == (141, b"")
 

@@ -197,7 +197,8 @@ def run_sweep(target, compiler, flags=()):
 @pytest.mark.parametrize("target", [*TARGETS, "cortex-m55"])
 def test_every_kernel_matches_the_reference(target):
     listed = {kernel.function for kernel in tuned_kernels(find_board(BOARD_OF[target]).processor)}
-    assert run_sweep(target, "gcc") >= listed
+    # test_encoder_kernels.py sweeps attention.
+    assert run_sweep(target, "gcc") >= listed - {"pinf_attention_i8_helium"}
 
 
 @pytest.mark.parametrize(

@@ -145,8 +145,9 @@ def damaged_onnx(rng, folder):
     model = onnx.ModelProto()
     model.CopyFrom(rng.choice(rng.choice(onnx_cases())))
     changes = (change_number, change_number, change_constant, change_structure)
+    unsuitable = contextlib.suppress(IndexError, KeyError, TypeError, ValueError)
     for change in rng.choices(changes, k=rng.randint(1, 2)):
-        with contextlib.suppress(IndexError, KeyError, TypeError, ValueError):
+        with unsuitable, warnings.catch_warnings(action="ignore"):
             change(rng, model)
     data = bytearray(model.SerializeToString())
     if rng.random() < 0.1:
