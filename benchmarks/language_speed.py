@@ -33,6 +33,7 @@ RATES = {
 MEMORY = {"peak_mebibytes": "peak RSS, MiB", "added_mebibytes": "of it the model's"}
 # Idle threads spin for a moment before they sleep.
 _SETTLING_SECONDS = 0.1
+_PLAIN_ROUNDS = 1_000_000
 
 
 def start(python: str, *arguments: object) -> Worker:
@@ -53,7 +54,8 @@ def best(workers: list[list[Turn]]) -> Turn:
     return rates | {key: min(turns[-1][key] for turns in workers) for key in MEMORY}
 
 
-def compare(options: argparse.Namespace, threads: int, context: int) -> tuple[Turn, Turn]:
+def compare(options: argparse.Namespace, threads: int, context: int) -> tuple[Turn, Turn, str]:
+    """Our best figures, the peer's, and how a plain loop scaled between their turns."""
     clock = "process_time" if options.cpu_time else "perf_counter"
     shared = ["--threads", threads, "--clock", clock]
     peer = [options.peer_python, options.gguf, *shared, "--context", context]
@@ -61,10 +63,13 @@ def compare(options: argparse.Namespace, threads: int, context: int) -> tuple[Tu
     with ExitStack() as stack:
         workers = [stack.enter_context(start(*command)) for command in commands]
         turns: list[list[Turn]] = [[] for _ in workers]
-        for _ in range(options.turns):
+
+        def take_turns() -> None:
             for worker, taken in zip(workers, turns, strict=True):
                 taken.append(take_turn(worker))
-    return best(turns[:1]), best(turns[1:])
+
+        _, scaling = beside_plain_loops([take_turns], options.seconds, _PLAIN_ROUNDS)
+    return best(turns[:1]), best(turns[1:]), scaling
 
 
 def print_rows(threads: int, ours: Turn, theirs: Turn) -> None:
@@ -79,7 +84,7 @@ def main() -> None:
     parser.add_argument("model", type=Path)
     parser.add_argument("gguf", type=Path)
     parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
-    parser.add_argument("--turns", type=int, default=7)
+    parser.add_argument("--seconds", type=float, default=30, help="for each count of threads")
     parser.add_argument("--peer-python", default=sys.executable, help="has llama-cpp-python")
     parser.add_argument(
         "--cpu-time", action="store_true", help="not wall time: for one thread on a busy machine"
@@ -93,9 +98,9 @@ def main() -> None:
     print("\n| threads | |", *(f"{title} |" for title in (RATES | MEMORY).values()))
     print("|--:|---|" + "--:|" * len(RATES | MEMORY))
     for threads in options.threads:
-        print_rows(threads, *compare(options, threads, context))
-    if max(options.threads) > 1:
-        print(f"\n{beside_plain_loops([], seconds=2)[1]}")
+        ours, theirs, scaling = compare(options, threads, context)
+        print_rows(threads, ours, theirs)
+    print(f"\n{scaling}")
 
 
 if __name__ == "__main__":

@@ -30,13 +30,16 @@ def best_times(contenders: Sequence[Callable[[], object]], seconds: float) -> li
 
 
 def beside_plain_loops(
-    contenders: Sequence[Callable[[], object]], seconds: float
+    contenders: Sequence[Callable[[], object]], seconds: float, rounds: int = 40_000
 ) -> tuple[list[float], str]:
-    """`best_times`, and a verdict on whether this machine really gave two threads two cores."""
+    """`best_times`, and a verdict on whether this machine really gave two threads two cores.
+
+    The loop should last about as long as a contender's work.
+    """
     block = bytes(1 << 16)
 
     def plain_loop() -> None:
-        hashlib.pbkdf2_hmac("sha256", block, b"", 40_000)
+        hashlib.pbkdf2_hmac("sha256", block, b"", rounds)
 
     with ThreadPoolExecutor(2) as pool:
 
