@@ -85,12 +85,13 @@ def onnx_cases():
         cases = collect_testcases(None)
     supported, by_operator = supported_operators(), {}
     for case in cases:
-        graph = case.model.graph
+        model = copy.deepcopy(case.model)  # Other tests use these cases too.
+        graph = model.graph
         if "_expanded" not in case.name and graph.node[0].op_type in supported:
             for stated, data in list(zip(graph.input, case.data_sets[0][0], strict=False))[1:]:
                 if isinstance(data, np.ndarray | np.generic):
                     graph.initializer.append(numpy_helper.from_array(np.array(data), stated.name))
-            by_operator.setdefault(graph.node[0].op_type, []).append(case.model)
+            by_operator.setdefault(graph.node[0].op_type, []).append(model)
     return [by_operator[name] for name in sorted(by_operator)]
 
 
