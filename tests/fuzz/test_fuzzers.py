@@ -12,7 +12,8 @@ from requirements import require_tools
 @pytest.mark.parametrize(("target", "runs"), [("model", 10_000), ("tokenizer", 20_000)])
 def test_libfuzzer_finds_nothing(tmp_path, target, runs):
     require_tools("cmake", "clang-19")
-    command = [*native_fuzzing.command(target, tmp_path), "-seed=1", f"-runs={runs}"]
+    # The tuned kernels take long to build, and test_sanitized.py damages their files too.
+    command = [*native_fuzzing.command(target, tmp_path, tuned=False), "-seed=1", f"-runs={runs}"]
     done = subprocess.run(command, capture_output=True, text=True, errors="replace")
     assert done.returncode == 0, done.stderr[-4000:]
     assert f"Done {runs} runs" in done.stderr

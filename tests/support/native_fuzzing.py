@@ -38,9 +38,10 @@ def tokenizer_seeds():
 SEEDS = {"model": model_seeds, "tokenizer": tokenizer_seeds}
 
 
-def command(target, corpus):
+def command(target, corpus, tuned=True):
     """Builds a fuzzer, and adds its seeds to a corpus."""
     options = ["-DCMAKE_C_COMPILER=clang-19", "-DCMAKE_BUILD_TYPE=None"]
+    options.append(f"-DPICOINFER_TUNED={'ON' if tuned else 'OFF'}")
     subprocess.run(["cmake", "-S", ROOT / "tests/fuzz", "-B", BUILD, *options], check=True)
     subprocess.run(["cmake", "--build", BUILD, "--parallel", "2"], check=True)
     corpus.mkdir(exist_ok=True)
