@@ -45,10 +45,26 @@ static inline bool pinf_queue_ended(pinf_queue queue, bool blocks, int32_t *resu
 #else
 
 typedef int pinf_queue;
-#define pinf_queue_open() 0
-#define pinf_queue_close(queue) (void)0
-#define pinf_queue_start(queue, file, offset, to, bytes) false
-#define pinf_queue_ended(queue, blocks, result) true
+
+static inline pinf_queue pinf_queue_open(void) {
+    return 0;
+}
+
+static inline void pinf_queue_close(pinf_queue queue) {
+    (void)queue;
+}
+
+static inline bool pinf_queue_start(pinf_queue queue, pinf_file file, uint64_t offset, void *to,
+                                    uint32_t bytes) {
+    (void)queue, (void)file, (void)offset, (void)to, (void)bytes;
+    return false;
+}
+
+static inline bool pinf_queue_ended(pinf_queue queue, bool blocks, int32_t *result) {
+    (void)queue, (void)blocks;
+    *result = -1;
+    return true;
+}
 
 #endif
 
