@@ -17,11 +17,15 @@
 #include "format/container.h"
 #include "format/operations.h"
 
-#if defined(__GNUC__)
+/* Forced copies pay only once they are optimized, and take minutes to build with a sanitizer. */
+#if defined(__GNUC__) && defined(__OPTIMIZE__) && !defined(PINF_INSTRUMENTED)
 #define PINF_INLINE static inline __attribute__((always_inline))
-#define PINF_NOINLINE static __attribute__((noinline))
 #else
 #define PINF_INLINE static inline
+#endif
+#if defined(__GNUC__)
+#define PINF_NOINLINE static __attribute__((noinline))
+#else
 #define PINF_NOINLINE static
 #endif
 

@@ -13,8 +13,8 @@ from requirements import ROOT, require_tools
 
 PIP = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
 OFFLINE = ["--no-deps", "--no-index", "--no-build-isolation"]
-# The test is of packaging, and an unoptimized core builds several times as fast.
-UNOPTIMIZED = "--config-settings=cmake.define.CMAKE_C_FLAGS_RELEASE=-O0"
+# The test is of packaging, and a plain core builds several times as fast.
+PLAIN = ["-Ccmake.define.CMAKE_C_FLAGS_RELEASE=-O0", "-Ccmake.define.PICOINFER_TUNED=OFF"]
 
 
 def call(*arguments, cwd=None):
@@ -51,10 +51,10 @@ def test_the_installed_command_works_without_the_sources(repository, tmp_path, o
 
     requirement = f"git+{repository.as_uri()}"
     if origin == "wheel":
-        call(*PIP, "wheel", *OFFLINE, UNOPTIMIZED, "--wheel-dir", tmp_path, repository)
+        call(*PIP, "wheel", *OFFLINE, *PLAIN, "--wheel-dir", tmp_path, repository)
         [requirement] = tmp_path.glob("picoinfer-*.whl")
     python = environment / "bin" / "python"
-    call(python, *PIP[1:], "install", *OFFLINE, UNOPTIMIZED, "--ignore-installed", requirement)
+    call(python, *PIP[1:], "install", *OFFLINE, *PLAIN, "--ignore-installed", requirement)
     shutil.rmtree(repository)
 
     where = call(python, "-c", "import picoinfer.runtime as runtime; print(runtime.__file__)")

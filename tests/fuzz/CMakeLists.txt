@@ -4,6 +4,7 @@ project(fuzz C)
 
 set(sanitizers address,undefined,float-cast-overflow)
 add_compile_options(-O1 -g1 -fsanitize=fuzzer-no-link,${sanitizers} -fno-sanitize-recover=all)
+add_compile_definitions(PINF_INSTRUMENTED)
 add_link_options(-fsanitize=fuzzer,${sanitizers})
 add_subdirectory(../.. picoinfer EXCLUDE_FROM_ALL)
 

@@ -3,6 +3,7 @@ project(harness C)
 
 add_subdirectory(../../.. picoinfer EXCLUDE_FROM_ALL)
 target_compile_options(picoinfer_objects PRIVATE -include ${CMAKE_CURRENT_SOURCE_DIR}/emulated_vnni.h)
+target_compile_definitions(picoinfer_objects PRIVATE PINF_INSTRUMENTED)
 find_package(Threads REQUIRED)
 foreach(program run_models share_model)
   add_executable(${program} ${program}.c $<TARGET_OBJECTS:picoinfer_objects>)

@@ -324,6 +324,7 @@ def test_our_quantizer_spells_activations_so_that_they_stay_on_the_npu(tmp_path)
 def test_a_linux_board_reports_the_fallback_too(split):
     board = LINUX_BOARDS["linux-aarch64"]
     require_tools(board.qemu, "aarch64-linux-gnu-gcc")
-    emulation = emulate(split.data, [split.sample], board=board.name)
+    # With the flags of the other tests, the objects come from the cache.
+    emulation = emulate(split.data, [split.sample], board=board.name, flags=["-Werror"])
     assert_same(emulation.outputs, split.expected)
     assert any("2 of 2 partitions" in note for note in emulation.notes)
