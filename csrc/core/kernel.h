@@ -5,8 +5,9 @@
  * safe to run on any window and on any bytes of weights and activations.
  *
  * A kernel may read PINF_FORMAT_OVERREAD_BYTES past the end of a row, of its scratch and of its
- * weights. It writes nothing outside its window. Operands, scratch and weights start at multiples
- * of 8; a row may start anywhere. Where a lowering says `in_place`, the output may be an input. */
+ * weights. Another thread may be writing those bytes, so no result may depend on them. A kernel
+ * writes nothing outside its window. Operands, scratch and weights start at multiples of 8; a row
+ * may start anywhere. Where a lowering says `in_place`, the output may be an input. */
 #ifndef PINF_KERNEL_H
 #define PINF_KERNEL_H
 

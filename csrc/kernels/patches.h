@@ -4,6 +4,7 @@
 #define PINF_PATCHES_H
 
 #include "filter.h"
+#include "overread.h"
 
 enum { PINF_PATCH_SLACK = 32, PINF_CURSOR_ROWS = 8 };
 
@@ -89,11 +90,16 @@ PINF_INLINE bool pinf_cursor_has_runs(const pinf_cursor *cursor) {
     return pinf_cursor_span(cursor, 1);
 }
 
+PINF_INLINE void pinf_copy_vector(uint8_t *to, const uint8_t *from, ptrdiff_t used) {
+    uint8_t spare[16];
+    memcpy(to, pinf_overread(from, used, spare), 16);
+}
+
 PINF_INLINE uint8_t *pinf_copy_vectors(uint8_t *to, const uint8_t *from, size_t bytes) {
     size_t done = 0;
     do {
-        memcpy(to + done, from + done, 16);
-        memcpy(to + done + 16, from + done + 16, 16);
+        pinf_copy_vector(to + done, from + done, (ptrdiff_t)(bytes - done));
+        pinf_copy_vector(to + done + 16, from + done + 16, (ptrdiff_t)(bytes - done) - 16);
         done += PINF_PATCH_SLACK;
     } while (done < bytes);
     return to + bytes;
@@ -171,7 +177,8 @@ PINF_INLINE void pinf_cursor_gather_span(const pinf_cursor *cursor, uint32_t pix
         }
         for (size_t done = 0; done < run; done += 16) {
             for (uint32_t i = 0; i < pixels; i++) {
-                memcpy(patches + done + i * apart, row + offset + done + i * step, 16);
+                pinf_copy_vector(patches + done + i * apart, row + offset + done + i * step,
+                                 (ptrdiff_t)(run - done));
             }
         }
     }

@@ -23,6 +23,7 @@ def test_threads_that_share_a_model_neither_race_nor_differ(tmp_path):
         convert(zoo_path("models/mlperf_tiny/resnet8_f32.tflite")),
         convert(zoo_path("models/mlperf_tiny/vww_int8.tflite")),
         convert(zoo_path("models/mlperf_tiny/vww_int8.tflite"), stream_weights=True, ram="96K"),
+        convert(zoo_path("models/onnx/mcunet_in3_qdq_int8.onnx")),  # part-filled depthwise panels
         convert(language, **quantized),
         convert(language, **quantized, stream_weights=True, ram="1M"),
     ]

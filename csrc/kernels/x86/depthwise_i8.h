@@ -3,6 +3,7 @@
 #ifndef PINF_X86_DEPTHWISE_I8_H
 #define PINF_X86_DEPTHWISE_I8_H
 
+#include "../overread.h"
 #include "requantize.h"
 
 enum { LANES = 16 };
@@ -19,6 +20,12 @@ typedef struct {
 
 PINF_INLINE __m256i widen(const void *bytes) {
     return _mm256_cvtepi8_epi16(_mm_loadu_si128(bytes));
+}
+
+/* A pixel of the input, which has `used` channels from here on. */
+PINF_INLINE __m128i load_channels(const uint8_t *pixel, ptrdiff_t used) {
+    uint8_t spare[LANES];
+    return _mm_loadu_si128(pinf_overread(pixel, used, spare));
 }
 
 PINF_INLINE lanes interleave(__m256i first, __m256i second) {

@@ -23,7 +23,7 @@ typedef struct {
 typedef struct {
     const uint8_t *rows[3];
     size_t steps[3];
-    uint32_t next, width;
+    uint32_t next, width, channels; /* channels: from the panel's first on */
 } reader;
 
 typedef struct {
@@ -51,6 +51,11 @@ PINF_INLINE column read_edge(reader *input, const panel *weights, uint32_t x) {
     return (column){interleave(rows[0], rows[1]), rows[2]};
 }
 
+PINF_INLINE __m256i read_row(const reader *input, int row, motion how) {
+    return _mm256_cvtepi8_epi16(
+        load_channels(input->rows[row], how == TWINS ? LANES : input->channels));
+}
+
 PINF_INLINE column read_column(reader *input, const panel *weights, motion how) {
     const uint32_t x = input->next++;
     if (__builtin_expect(x >= input->width - (how == TWINS), 0)) {
@@ -60,7 +65,8 @@ PINF_INLINE column read_column(reader *input, const panel *weights, motion how) 
         __m256i padding = widen(weights->padding);
         return (column){{padding, padding}, padding};
     }
-    column read = {interleave(widen(input->rows[0]), widen(input->rows[1])), widen(input->rows[2])};
+    column read = {interleave(read_row(input, 0, how), read_row(input, 1, how)),
+                   read_row(input, 2, how)};
     for (int row = 0; row < 3; row++) {
         input->rows[row] += input->steps[row];
     }
@@ -99,7 +105,8 @@ PINF_INLINE reader start_row(const pinf_call *call, const panel *weights, uint32
     const pinf_geometry *geometry = call->params;
     const size_t channels = geometry->input_channels;
     reader input = {.next = pinf_tap_position(&geometry->columns, x, 0),
-                    .width = geometry->input_columns};
+                    .width = geometry->input_columns,
+                    .channels = geometry->input_channels - channel};
     size_t offset = (input.next < input.width ? input.next : 0) * channels + channel;
     for (uint32_t tap = 0; tap < 3; tap++) {
         const uint8_t *row = pinf_tap_row(&call->operands[0], geometry, y, tap);

@@ -35,12 +35,13 @@ static void unpack(const pinf_call *call, const uint8_t *stored, uint32_t channe
     }
 }
 
-PINF_INLINE __m256i read_lanes(const workspace *work, const uint8_t *pixel, bool multiplied) {
+PINF_INLINE __m256i read_lanes(const workspace *work, const uint8_t *pixel, ptrdiff_t used,
+                               bool multiplied) {
     if (!multiplied) {
-        return widen(pixel);
+        return _mm256_cvtepi8_epi16(load_channels(pixel, used));
     }
     __m128i sources = _mm_loadu_si128((const void *)work->sources);
-    return _mm256_cvtepi8_epi16(_mm_shuffle_epi8(_mm_loadu_si128((const void *)pixel), sources));
+    return _mm256_cvtepi8_epi16(_mm_shuffle_epi8(load_channels(pixel, used), sources));
 }
 
 PINF_INLINE void fill_strip(const pinf_call *call, workspace *work, uint32_t y, uint32_t x,
@@ -50,6 +51,7 @@ PINF_INLINE void fill_strip(const pinf_call *call, workspace *work, uint32_t y, 
     const uint32_t first = pinf_tap_position(&geometry.columns, x, 0), pairs = work->pairs;
     const size_t source =
         multiplied ? channel / (call->op->channels / geometry.input_channels) : channel;
+    const ptrdiff_t used = (ptrdiff_t)(geometry.input_channels - source);
     const __m256i padding = _mm256_set1_epi16(filter->input_zero_point);
     for (uint32_t pair = 0; pair < pairs; pair++) {
         const uint8_t *upper = pinf_tap_row(&call->operands[0], &geometry, y, 2 * pair);
@@ -60,9 +62,9 @@ PINF_INLINE void fill_strip(const pinf_call *call, workspace *work, uint32_t y, 
         for (uint32_t column = first; column != first + length; column++, entry += pairs) {
             size_t at = (size_t)column * geometry.input_channels + source;
             bool inside = column < geometry.input_columns;
-            *entry =
-                interleave(inside && upper ? read_lanes(work, upper + at, multiplied) : padding,
-                           inside && lower ? read_lanes(work, lower + at, multiplied) : padding);
+            *entry = interleave(
+                inside && upper ? read_lanes(work, upper + at, used, multiplied) : padding,
+                inside && lower ? read_lanes(work, lower + at, used, multiplied) : padding);
         }
     }
 }

@@ -9,7 +9,7 @@
 #include "../../../csrc/include/picoinfer_pool.h"
 #include "../../../csrc/include/picoinfer_reader.h"
 
-enum { USERS = 3, RUNS = 4, LARGEST_FILE = 1 << 22 };
+enum { POOL_USERS = 3, USERS = 5, RUNS = 4, LARGEST_FILE = 1 << 22 };
 
 typedef struct {
     const pinf_model *model;
@@ -21,6 +21,35 @@ static void check(int status) {
     if (status != PINF_OK) {
         fprintf(stderr, "%s\n", pinf_strerror(status));
         exit(1);
+    }
+}
+
+typedef struct {
+    pinf_task task;
+    void *work;
+    uint32_t count, thread, threads;
+} hand;
+
+static void *play(void *argument) {
+    const hand *own = argument;
+    for (uint32_t index = own->thread; index < own->count; index += own->threads) {
+        own->task(own->work, index, own->threads - 1 - own->thread);
+    }
+    return NULL;
+}
+
+/* A pool's caller may take every task itself. Here neighbouring tasks always have different
+ * threads, so that a race between them shows on every run. */
+static void deal(void *pool, pinf_task task, void *work, uint32_t count) {
+    const user *self = pool;
+    hand hands[USERS];
+    pthread_t threads[USERS];
+    for (uint32_t t = 0; t < self->threads; t++) {
+        hands[t] = (hand){task, work, count, t, self->threads};
+        pthread_create(&threads[t], NULL, play, &hands[t]);
+    }
+    for (uint32_t t = 0; t < self->threads; t++) {
+        pthread_join(threads[t], NULL);
     }
 }
 
@@ -43,6 +72,10 @@ static void *use(void *argument) {
     pinf_pool *pool = pinf_pool_create(self->threads);
     pinf_reader *reader = pinf_reader_open(self->path, 0);
     pinf_pool_attach(pool, &config);
+    if (self->threads > POOL_USERS) {
+        config.parallel_for = deal;
+        config.pool = self;
+    }
     pinf_reader_attach(reader, &config);
     config.arena_bytes = pinf_arena_bytes(self->model, self->threads);
     config.arena = malloc(config.arena_bytes);
