@@ -11,6 +11,8 @@ from ..terminal import print_facts, print_json, print_line
 
 # Every other option is a keyword of convert(), and is passed on when it is given.
 _NOT_KEYWORDS = ("model", "output", "json", "execute")
+# SciPy's solver prints such lines whatever its options say, and they would spoil --json.
+_SOLVER_TRACE = b"HighsMipSolverData::"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -42,6 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def execute(options: argparse.Namespace) -> None:
     from ...converters import convert
     from ...runtime.model import describe_file
+    from ...runtime.native_output import dropping_lines
     from ..output_files import PINF, check_output
     from ..progress import progress_bar
     from ..summary import headline_facts, tensor_facts, totals_json
@@ -52,7 +55,7 @@ def execute(options: argparse.Namespace) -> None:
         for name, value in vars(options).items()
         if name not in _NOT_KEYWORDS and value is not None and value is not False
     }
-    with progress_bar() as progress:
+    with dropping_lines(_SOLVER_TRACE), progress_bar() as progress:
         conversion = convert(options.model, progress=progress, **keywords)
     conversion.save(options.output)
     # Mapping the file spares two copies of the weights. A pipe or a device cannot be mapped.

@@ -9,7 +9,6 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import os
-import tempfile
 import threading
 from importlib.util import find_spec
 from pathlib import Path
@@ -17,6 +16,7 @@ from typing import Any
 
 from ..errors import RunError
 from ..library import core, ffi
+from ..native_output import dropping_lines
 
 _loading = threading.Lock()
 _loaded: set[Path] = set()
@@ -57,13 +57,6 @@ def _load_quietly(library: Path) -> None:
     with _loading, contextlib.suppress(OSError):
         if library in _loaded or not library.exists():
             return
-        with tempfile.TemporaryFile() as caught, os.fdopen(os.dup(1), "wb") as output:
-            os.dup2(caught.fileno(), 1)
-            try:
-                ctypes.CDLL(str(library))
-                _loaded.add(library)
-            finally:
-                ctypes.CDLL(None).fflush(None)
-                os.dup2(output.fileno(), 1)
-                caught.seek(0)
-                output.writelines(line for line in caught if b"# LIBNATIVE:" not in line)
+        with dropping_lines(b"# LIBNATIVE:"):
+            ctypes.CDLL(str(library))
+        _loaded.add(library)

@@ -1,3 +1,4 @@
+import ctypes
 import os
 import shutil
 from pathlib import Path
@@ -29,6 +30,19 @@ def test_flags_mirror_the_keywords():
     assert Path("my modèle.pinf").read_bytes() == expected.data
     assert report["file_bytes"] == len(expected.data)
     assert report["ram_bytes"] <= 12288
+
+
+def test_the_solvers_traces_stay_out_of_standard_output(monkeypatch, capfd):
+    def tracing_convert(*arguments, **keywords):
+        libc = ctypes.CDLL(None)
+        libc.puts(b"HighsMipSolverData::transformNewIntegerFeasibleSolution tmpSolver.run();")
+        libc.puts(b"another line")
+        return convert(*arguments, **keywords)
+
+    monkeypatch.setattr("picoinfer.converters.convert", tracing_convert)
+    json_of("convert", DEMO_MODEL, "-o", "m.pinf")
+    os.write(1, b"a later line\n")
+    assert capfd.readouterr().out == "another line\na later line\n"
 
 
 def test_streamed_weights_are_reported_and_give_the_same_outputs(demo_pinf):
